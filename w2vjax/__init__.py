@@ -1,0 +1,53 @@
+"""Fast, reproducible word vectors on CPU, GPU and TPU."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from w2vjax import losses as losses
+    from w2vjax.corpus import Corpus as Corpus
+    from w2vjax.counts import Cooccurrences as Cooccurrences
+    from w2vjax.errors import InputError as InputError
+    from w2vjax.errors import TrainingError as TrainingError
+    from w2vjax.evaluation import evaluate as evaluate
+    from w2vjax.models import CBOW as CBOW
+    from w2vjax.models import FastText as FastText
+    from w2vjax.models import Gaussian as Gaussian
+    from w2vjax.models import GloVe as GloVe
+    from w2vjax.models import SkipGram as SkipGram
+    from w2vjax.run import Run as Run
+    from w2vjax.training import train as train
+    from w2vjax.vectors import Vectors as Vectors
+    from w2vjax.vectors.loading import load as load
+
+# Names load on first use: a query should not wait for JAX or numba.
+_HOMES = {
+    "CBOW": "models",
+    "Cooccurrences": "counts",
+    "Corpus": "corpus",
+    "FastText": "models",
+    "Gaussian": "models",
+    "GloVe": "models",
+    "InputError": "errors",
+    "Run": "run",
+    "SkipGram": "models",
+    "TrainingError": "errors",
+    "Vectors": "vectors",
+    "evaluate": "evaluation",
+    "load": "vectors.loading",
+    "train": "training",
+}
+_MODULES = ("losses", "plots")
+__all__ = [*_HOMES, *_MODULES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return importlib.import_module(f"w2vjax.{name}")
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"w2vjax.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'w2vjax' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

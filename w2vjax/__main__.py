@@ -1,0 +1,3 @@
+from w2vjax.cli.main import main
+
+main()

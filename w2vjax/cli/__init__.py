@@ -1,0 +1,1 @@
+"""The `w2vjax` command. Only this package defines or parses flags."""

@@ -1,0 +1,41 @@
+"""Derives absl flags from `Settings` classes, so that each option is defined once."""
+
+import dataclasses
+import typing
+from typing import Any, Literal
+
+from absl import flags
+
+from w2vjax.settings import Settings, allowed_types
+
+_DEFINERS: dict[type, Any] = {
+    bool: flags.DEFINE_bool,
+    str: flags.DEFINE_string,
+    float: flags.DEFINE_float,
+    int: flags.DEFINE_integer,
+}
+
+
+def define_flags(module_name: str, *classes: type[Settings]) -> None:
+    """Defines a flag for each `setting` of the classes; a shared name is defined once."""
+    for settings in classes:
+        for field in dataclasses.fields(settings):
+            if field.metadata and field.name not in flags.FLAGS:
+                _define(field, module_name)
+
+
+def given_flags(*classes: type[Settings]) -> dict[str, Any]:
+    """The classes' settings that the command line names. The rest keep each class's default."""
+    names = [field.name for kind in classes for field in dataclasses.fields(kind) if field.metadata]
+    return {name: flags.FLAGS[name].value for name in names if flags.FLAGS[name].present}
+
+
+def _define(field: dataclasses.Field[Any], module_name: str) -> None:
+    kinds = allowed_types(field)
+    name, default, help_text = field.name, field.default, field.metadata["help"]
+    if typing.get_origin(kinds[0]) is Literal:
+        choices = typing.get_args(kinds[0])
+        flags.DEFINE_enum(name, default, choices, help_text, module_name=module_name)
+    else:
+        define = next(definer for kind, definer in _DEFINERS.items() if kind in kinds)
+        define(name, default, help_text, module_name=module_name)

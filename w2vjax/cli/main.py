@@ -1,0 +1,66 @@
+"""Picks the subcommand and turns a user's mistake into one message."""
+
+import importlib
+import logging
+import os
+import sys
+from collections.abc import Callable
+from typing import NoReturn
+
+from absl import app, flags
+
+from w2vjax.errors import Error
+
+# A command's module defines its flags, so only the chosen one is imported.
+COMMANDS = {
+    "train": "train word vectors on a corpus",
+    "evaluate": "score vectors on analogies and word similarity",
+    "similar": "print the nearest neighbours of words",
+    "export": "write vectors in another tool's format",
+    "plot": "draw words with their neighbours, or a run's losses",
+    "cooccur": "count co-occurrences once, for many GloVe runs",
+    "explain": "show which contexts the co-occurrence filter drops, and why",
+}
+
+
+def main() -> None:
+    name = sys.argv[1] if len(sys.argv) > 1 else "--help"
+    if name not in COMMANDS:
+        lines = [f"  {command:10}{summary}" for command, summary in COMMANDS.items()]
+        usage = "\n".join(["Usage: w2vjax COMMAND [--help]", "", *lines])
+        if name not in ("--help", "-h", "help"):
+            sys.exit(f"w2vjax: there is no command {name!r}.\n{usage}")
+        print(usage)
+        return
+    command = importlib.import_module(f"w2vjax.cli.{name}")
+    if {"--help", "-h"} & set(sys.argv[2:]):
+        print(command.__doc__, flags.FLAGS.module_help(command), sep="\n")
+        return
+    launch(command.main, [f"w2vjax {name}", *sys.argv[2:]])
+
+
+def launch(command: Callable[[list[str]], None], argv: list[str]) -> NoReturn:
+    """Parses flags and calls `command` with the remaining arguments. Scripts use it too."""
+
+    def run(arguments: list[str]) -> None:
+        _show_progress_messages()
+        try:
+            command(arguments[1:])
+            sys.stdout.flush()
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(141)
+        except (Error, OSError, MemoryError) as error:
+            sys.exit(f"{argv[0]}: {error or 'out of memory.'}")
+        except KeyboardInterrupt:
+            sys.exit(130)
+
+    app.run(run, argv)
+
+
+def _show_progress_messages() -> None:
+    logging.getLogger().setLevel(logging.WARNING)
+    logger = logging.getLogger("w2vjax")
+    logger.addHandler(logging.StreamHandler())
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
