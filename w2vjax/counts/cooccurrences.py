@@ -1,0 +1,230 @@
+"""A sparse matrix of co-occurrence counts that was made once and serves many runs."""
+
+import dataclasses
+import functools
+import json
+import numbers
+import os
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+import xxhash
+
+from w2vjax import host
+from w2vjax.corpus import Corpus
+from w2vjax.counts import native, stanford
+from w2vjax.counts.cells import Block, block_of, first_bad_value, spool
+from w2vjax.counts.counting import Counting, count_cells
+from w2vjax.counts.streaming import PIECE, in_order, pieces, release, row_ranges, thread_count
+from w2vjax.errors import InputError
+from w2vjax.files import StrPath, atomic_directory
+
+FORMATS = {"native": native, "stanford": stanford}
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Cooccurrences:
+    """The matrix X in compressed sparse rows. Make one with `count`, `load` or `from_scipy`.
+
+    Attributes:
+        offsets: int64[V + 1]. Row i's cells are at `offsets[i]:offsets[i + 1]`.
+        columns: int32. Each cell's context word, ascending within a row. Read-only and mapped.
+        values: float64. Each cell's count, above 0. Read-only and mapped.
+        words: The word of each row and column.
+        word_counts: int64[V]. How often each word occurs in the corpus; 0 where unknown.
+        settings: How the text was read, counted and thinned, as JSON values.
+    """
+
+    offsets: np.ndarray
+    columns: np.ndarray
+    values: np.ndarray
+    words: list[Any]
+    word_counts: np.ndarray
+    settings: dict[str, Any] = dataclasses.field(default_factory=dict)
+
+    @classmethod
+    def count(
+        cls,
+        corpus: Corpus,
+        *,
+        workers: int | None = None,
+        memory_limit: int | str | None = None,
+        **counting: Any,
+    ) -> Self:
+        """Counts with the settings of `Counting`. Workers and memory never change the result."""
+        settings = Counting(**counting)
+        cells = count_cells(
+            corpus, settings, thread_count(workers), host.memory_budget(memory_limit)
+        )
+        history = corpus.settings | dataclasses.asdict(settings)
+        return cls(*cells, corpus.words, corpus.counts, history)
+
+    @classmethod
+    def from_scipy(cls, matrix: Any, words: Iterable[str | int] | None = None) -> Self:
+        """Copies a square sparse matrix of any format. `words` default to the row numbers."""
+        import scipy.sparse
+
+        if not scipy.sparse.issparse(matrix) or matrix.dtype.kind not in "biuf":
+            raise InputError(f"Counts must be a SciPy sparse matrix of real numbers: {matrix!r}.")
+        size = matrix.shape[0]
+        if matrix.shape != (size, size) or size == 0:
+            raise InputError(f"Counts must be square and not empty, not of shape {matrix.shape}.")
+        cells = matrix.tocoo()
+        if (bad := first_bad_value(cells.data)) is not None:
+            raise InputError(
+                f"Counts must be finite and not negative, but cell ({cells.row[bad]}, "
+                f"{cells.col[bad]}) is {cells.data[bad]}."
+            )
+        keys = _checked_words(range(size) if words is None else words, size)
+        block = block_of(cells.row, cells.col, cells.data.astype(np.float64), matrix.shape)
+        return cls(*spool([block]), keys, np.zeros(size, np.int64))
+
+    @classmethod
+    def load(cls, directory: StrPath, *, memory_limit: int | str | None = None) -> "Cooccurrences":
+        """Opens a folder in the native format or in Stanford's, and checks every cell."""
+        directory = Path(directory)
+        if (directory / native.HEADER).is_file():
+            return native.read(directory, cls)
+        if not (records := stanford.records_path(directory)):
+            raise InputError(
+                f"{directory} is not a folder of counts. Give one that `w2vjax cooccur` wrote, "
+                f"or one with Stanford's {stanford.VOCABULARY} and {stanford.RECORDS}."
+            )
+        words, word_counts = stanford.read_vocabulary(directory / stanford.VOCABULARY)
+        cells = stanford.read_cells(records, len(words), host.memory_budget(memory_limit))
+        return cls(*cells, words, word_counts)
+
+    @staticmethod
+    def exists(path: StrPath) -> bool:
+        """Whether `path` is a folder of counts, in either format."""
+        return Path(path, native.HEADER).is_file() or bool(stanford.records_path(Path(path)))
+
+    def save(
+        self,
+        directory: StrPath,
+        format: Literal["native", "stanford"] = "native",
+        overwrite: bool = False,
+    ) -> None:
+        """Writes a folder atomically. `overwrite` replaces earlier counts, and nothing else."""
+        if format not in FORMATS:
+            raise InputError(f"format must be 'native' or 'stanford', not {format!r}.")
+        check_output(directory, overwrite)
+        with atomic_directory(directory) as partial:
+            FORMATS[format].write(self, partial)
+
+    def to_scipy(self) -> Any:
+        """A copy in memory, as a `scipy.sparse.csr_array`."""
+        import scipy.sparse
+
+        offsets = self.offsets.astype(np.int32 if self.cell_count < 2**31 else np.int64)
+        shape = (len(self.words), len(self.words))
+        return scipy.sparse.csr_array((self.values, self.columns, offsets), shape, copy=True)
+
+    @property
+    def cell_count(self) -> int:
+        return len(self.values)
+
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        """A checksum of the words and all arrays. The native format stores it: never change it."""
+        digest = xxhash.xxh3_128(json.dumps(self.words).encode())
+        for name, dtype in native.ARRAYS.items():
+            for piece in pieces(getattr(self, name)):
+                digest.update(np.ascontiguousarray(piece, dtype))
+        return digest.hexdigest()
+
+    @functools.cached_property
+    def row_sums(self) -> np.ndarray:
+        """float64[V]. Dividing a row by its sum gives P(context | word)."""
+        sums = np.zeros(len(self.words))
+        for rows, block in self.blocks():
+            filled = block.lengths > 0
+            starts = self.offsets[rows][filled] - self.offsets[rows.start]
+            sums[rows][filled] = np.add.reduceat(block.values, starts)
+        return sums
+
+    def cells_of(self, rows: slice) -> slice:
+        """Where a range of rows lies in `columns` and `values`."""
+        return slice(self.offsets[rows.start], self.offsets[rows.stop])
+
+    def block(self, rows: slice) -> Block:
+        cells = self.cells_of(rows)
+        lengths = np.diff(self.offsets[rows.start : rows.stop + 1])
+        return Block(lengths, self.columns[cells], self.values[cells])
+
+    def blocks(self) -> Iterator[tuple[slice, Block]]:
+        """Every range of rows with its cells, of which only the latest stays in memory."""
+        for rows in row_ranges(self.offsets, PIECE):
+            yield rows, self.block(rows)
+            release(self.columns, self.values)
+
+    def keep(
+        self,
+        mask: np.ndarray | Callable[[slice], np.ndarray],
+        *,
+        step: dict[str, Any] | None = None,
+        workers: int | None = None,
+        memory_limit: int | str | None = None,
+    ) -> Self:
+        """The same words with fewer cells.
+
+        Args:
+            mask: A bool for each cell, or a thread-safe function that gives those of a range of
+                rows. One worker calls it in order.
+            step: What was done, to be added to `settings["dropped"]`.
+        """
+        if not callable(mask) and np.shape(mask) != (self.cell_count,):
+            raise InputError(f"The mask needs {self.cell_count:,} bools, not {np.shape(mask)}.")
+        fits = self.columns.nbytes + self.values.nbytes < host.memory_budget(memory_limit) // 3
+
+        def thin(rows: slice) -> Block:
+            kept = mask(rows) if callable(mask) else mask[self.cells_of(rows)]
+            _, columns, values = self.block(rows)
+            if np.shape(kept) != columns.shape or np.asarray(kept).dtype != bool:
+                raise InputError("The mask must hold one bool for each cell.")
+            chosen = np.flatnonzero(kept)
+            bounds = self.offsets[rows.start : rows.stop + 1] - self.offsets[rows.start]
+            block = Block(np.diff(chosen.searchsorted(bounds)), columns[chosen], values[chosen])
+            if not fits:
+                release(self.columns, self.values)
+            return block
+
+        # A mask may read other rows for each of its own, so short rows must not all share a range.
+        costs = self.offsets + np.arange(len(self.offsets)) * (PIECE // 512)
+        cells = spool(in_order(thin, row_ranges(costs, PIECE // 2), thread_count(workers)))
+        release(self.columns, self.values)
+        record = (step or {"by": "mask"}) | {"cells": self.cell_count - len(cells.values)}
+        history = self.settings | {"dropped": [*self.settings.get("dropped", []), record]}
+        return type(self)(*cells, self.words, self.word_counts, history)
+
+    def __repr__(self) -> str:
+        return f"Cooccurrences({len(self.words):,} words, {self.cell_count:,} cells)"
+
+
+def check_output(directory: StrPath, overwrite: bool) -> None:
+    """Refuses a place where counts cannot be saved, or where saving would lose something."""
+    path = Path(directory).resolve()
+    parent = next(parent for parent in [*path.parents, path] if parent.exists())
+    if path.exists() and not path.is_dir():
+        raise InputError(f"{directory} is a file. Give the name of a folder to write.")
+    if not parent.is_dir() or not os.access(parent, os.W_OK | os.X_OK):
+        raise InputError(f"{directory} cannot be written: {parent} is not a writable folder.")
+    names = {entry.name for entry in path.iterdir()} if path.exists() else set()
+    if names and not (Cooccurrences.exists(path) and names <= native.FILES | stanford.FILES):
+        raise InputError(f"{directory} holds files that are not counts. Choose another folder.")
+    if names and not overwrite:
+        raise InputError(f"{directory} already holds counts. Set overwrite to replace them.")
+
+
+def _checked_words(words: Iterable[Any], size: int) -> list[Any]:
+    keys = [word.item() if isinstance(word, np.generic) else word for word in words]
+    if not all(isinstance(key, str | numbers.Integral) for key in keys):
+        raise InputError("Words must be strings or whole numbers.")
+    if not len(keys) == len(set(keys)) == size:
+        raise InputError(
+            f"A matrix of {size:,} rows needs as many different words, "
+            f"not {len(keys):,} of which {len(set(keys)):,} differ."
+        )
+    return keys

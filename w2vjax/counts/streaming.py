@@ -1,0 +1,69 @@
+"""Working through arrays that are larger than memory, a piece at a time."""
+
+import collections
+import mmap
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import numpy as np
+
+from w2vjax import host
+from w2vjax.errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# The items of an array that are handled at once.
+PIECE = 2**20
+
+
+def thread_count(workers: int | None) -> int:
+    if workers is not None and workers < 1:
+        raise InputError(f"workers must be at least 1, not {workers}.")
+    return workers or host.usable_cores()
+
+
+def in_order(
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int
+) -> Iterator[Result]:
+    """Like `map`, on threads that run only a few items ahead, so that results do not pile up."""
+    with ThreadPoolExecutor(threads) as pool:
+        running: collections.deque[Future[Result]] = collections.deque()
+        for item in items:
+            running.append(pool.submit(function, item))
+            if len(running) > 2 * threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+
+def row_ranges(offsets: np.ndarray, size: int) -> Iterator[slice]:
+    """Cuts rows into ranges of at most `size` items. A longer row is a range by itself."""
+    first = 0
+    while first < len(offsets) - 1:
+        fitting = int(np.searchsorted(offsets, offsets[first] + size, "right")) - 1
+        last = max(fitting, first + 1)
+        yield slice(first, last)
+        first = last
+
+
+def pieces(array: np.ndarray) -> Iterator[np.ndarray]:
+    """The array's consecutive pieces, each released once it has been used."""
+    for start in range(0, len(array), PIECE):
+        yield array[start : start + PIECE]
+        release(array)
+
+
+def release(*arrays: np.ndarray) -> None:
+    """Stops the pages of mapped arrays from counting as this process's memory. No data is lost."""
+    for array in arrays:
+        owner: Any = array
+        while isinstance(owner.base, np.ndarray):
+            owner = owner.base
+        # Changes to a copy-on-write map live only in its pages.
+        if isinstance(owner, np.memmap) and owner.mode not in ("c", None) and _CAN_RELEASE:
+            owner.base.madvise(mmap.MADV_DONTNEED)  # type: ignore[union-attr]
+
+
+_CAN_RELEASE = hasattr(mmap, "MADV_DONTNEED")
