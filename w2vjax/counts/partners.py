@@ -1,0 +1,100 @@
+"""Draws each word's partners, uniformly and without replacement among the words with cos < 0.
+
+Rejection finds them in a few tries for most words. A word that runs out of tries has few
+candidates, and is compared with every word that could be one.
+"""
+
+import numba
+import numpy as np
+
+from w2vjax.counts.streaming import PIECE, in_order, thread_count
+from w2vjax.errors import InputError
+
+NO_PARTNER = -1
+
+_WORDS_PER_TASK = 4096
+# One try costs about as much as this many cosines in a matrix product.
+_COSINES_PER_TRY = 32
+
+
+def draw_partners(
+    vectors: np.ndarray, *, words: int = 3, seed: int = 0, workers: int | None = None
+) -> np.ndarray:
+    """int32[V, words]: each row's partners, then `NO_PARTNER` if it has too few candidates."""
+    if words < 1 or seed < 0:
+        raise InputError(f"words must be at least 1 and seed at least 0, not {words} and {seed}.")
+    order, units, reach = _by_angle_from_mean(vectors)
+
+    def draw(first: int) -> np.ndarray:
+        rng = np.random.default_rng([seed, first])
+        drawn = np.full((min(_WORDS_PER_TASK, len(units) - first), words), NO_PARTNER, np.int32)
+        _reject(units, reach, first, rng, drawn)
+        unfinished = first + np.flatnonzero(drawn[:, -1] == NO_PARTNER)
+        unfinished = unfinished[reach[unfinished] > 0]
+        step = max(16, 8 * PIECE // len(units))
+        for start in range(0, len(unfinished), step):
+            rows = unfinished[start : start + step]
+            is_candidate = units[rows] @ units[: reach[rows].max()].T < 0
+            drawn[rows - first] = NO_PARTNER
+            for row, flags in zip(rows, is_candidate, strict=True):
+                candidates = np.flatnonzero(flags)
+                chosen = rng.choice(candidates, min(words, len(candidates)), replace=False)
+                drawn[row - first, : len(chosen)] = chosen
+        return drawn
+
+    tasks = range(0, len(units), _WORDS_PER_TASK)
+    drawn = np.concatenate(list(in_order(draw, tasks, thread_count(workers))))
+    partners = np.empty_like(drawn)
+    partners[order] = np.where(drawn == NO_PARTNER, NO_PARTNER, order[drawn])
+    return partners
+
+
+def _by_angle_from_mean(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Sorts the words by falling angle from their mean direction.
+
+    Two words can be over 90 degrees apart only if these angles add up to more than that, so a
+    word's candidates all come before some place in the order: its reach.
+
+    Returns:
+        The order, the unit vectors in that order, and each one's reach.
+    """
+    vectors = np.asarray(vectors)
+    if vectors.ndim != 2 or vectors.size == 0 or vectors.dtype.kind not in "iuf":
+        raise InputError(f"The vectors must be a matrix of numbers, not of shape {vectors.shape}.")
+    # einsum, unlike BLAS, adds in the same order on any number of threads.
+    norms = np.sqrt(np.einsum("wd,wd->w", vectors, vectors, dtype=np.float64))
+    if not np.isfinite(norms).all():
+        raise InputError(f"Vector {np.isfinite(norms).argmin():,} holds NaN or infinity.")
+    scales = np.divide(1, norms, out=np.zeros_like(norms), where=norms > 0)
+    mean = np.einsum("wd,w->d", vectors, scales)
+    cosines = np.einsum("wd,d->w", vectors, mean) * scales / (np.sqrt((mean * mean).sum()) or 1)
+    angles = np.arccos(cosines.clip(-1, 1))
+    order = np.argsort(-angles, kind="stable")
+    rounding_margin = 1e-4
+    reach = np.searchsorted(-angles[order], angles[order] - np.pi / 2 + rounding_margin)
+    reach[norms[order] == 0] = 0
+    units = vectors[order].astype(np.result_type(vectors, np.float32), copy=False)
+    units *= scales[order, None]
+    return order, units.astype(np.float32, copy=False), reach
+
+
+@numba.njit(cache=True, nogil=True, fastmath={"reassoc"})
+def _reject(
+    units: np.ndarray, reach: np.ndarray, first: int, rng: np.random.Generator, drawn: np.ndarray
+) -> None:
+    for row in range(len(drawn)):
+        word = first + row
+        found = 0
+        for _ in range(reach[word] // _COSINES_PER_TRY):
+            other = int(rng.random() * reach[word])
+            cosine = np.float32(0)
+            for dimension in range(units.shape[1]):
+                cosine += units[word, dimension] * units[other, dimension]
+            accepted = cosine < 0
+            for earlier in range(found):
+                accepted &= drawn[row, earlier] != other
+            if accepted:
+                drawn[row, found] = other
+                found += 1
+                if found == drawn.shape[1]:
+                    break
