@@ -2,5 +2,6 @@
 
 from w2vjax.corpus.corpus import BREAK, Corpus
 from w2vjax.corpus.reading import Reading
+from w2vjax.corpus.tokenizers import make_tokenizer
 
-__all__ = ["BREAK", "Corpus", "Reading"]
+__all__ = ["BREAK", "Corpus", "Reading", "make_tokenizer"]

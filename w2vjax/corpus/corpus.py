@@ -1,19 +1,28 @@
 """A corpus that was encoded once and serves many runs."""
 
-import collections
 import dataclasses
+import functools
 import hashlib
-import lzma
-import re
+import json
+import os
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from w2vjax.corpus.reading import Reading
+from w2vjax.errors import InputError
+from w2vjax.files import StrPath, atomic_directory
+from w2vjax.host import usable_cores
 
 BREAK = -1
-_DEMO = Path(__file__).parents[1] / "data" / "demo.txt.xz"
+
+# For each pass, the pairs of words that it joins.
+Phrases = Sequence[Sequence[Sequence[str]]]
+
+_FORMAT, _VERSION = "w2vjax corpus", 1
+_DESCRIPTION_FILE, _IDS_FILE = "corpus.json", "ids.int32"
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -25,7 +34,8 @@ class Corpus:
             vocabulary are left out. It may be mapped from a file.
         words: The vocabulary, by falling count.
         counts: int64. How often each word occurs in `ids`.
-        settings: How the text was read, as JSON values.
+        settings: How the text was read, as JSON values: the fields of `Reading`, `tokens_read`
+            and `known_phrases`.
     """
 
     ids: np.ndarray
@@ -34,36 +44,115 @@ class Corpus:
     settings: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     @classmethod
-    def read(cls, source: Any, *, workers: int | None = None, **reading: Any) -> "Corpus":
-        """Reads a path, paths, or an iterable of strings or token lists."""
+    def read(
+        cls,
+        source: Any,
+        *,
+        workers: int | None = None,
+        keep: Iterable[Any] = (),
+        known_phrases: Phrases | None = None,
+        **reading: Any,
+    ) -> "Corpus":
+        """Reads and encodes a source, in one pass over it.
+
+        Args:
+            source: A file, folder or glob, `"demo"`, `"text8"`, `"-"` or `"tfds:NAME"`, or a list
+                of those; an iterable of strings, token lists or records; or a `Corpus` or the
+                folder of a saved one, which is returned as it is.
+            workers: Threads, by default one a core. The result does not depend on them.
+            keep: Words that stay in the vocabulary if they occur at all.
+            known_phrases: Joined in place of learning: an earlier `settings["known_phrases"]`.
+            **reading: The fields of `Reading`.
+        """
+        if unknown := reading.keys() - vars(Reading()).keys():
+            names = ", ".join(vars(Reading()))
+            raise InputError(f"{min(unknown)} is not a setting of a corpus. They are: {names}.")
         options = Reading(**reading)
-        if isinstance(source, str | Path):
-            source = [Path(source)]
-        source = list(source)
-        if source in (["demo"], [Path("demo")]):
-            source = lzma.decompress(_DEMO.read_bytes()).decode().splitlines()
-        elif source and isinstance(source[0], Path):
-            source = [line for path in source for line in path.read_text().splitlines()]
-        split = re.compile(r"\w+").findall
-        documents = [split(text.lower()) if isinstance(text, str) else text for text in source]
-        counts = collections.Counter(word for document in documents for word in document)
-        kept = [pair for pair in counts.most_common(options.max_vocab) if pair[1] >= options.min_count]
-        index = {word: number for number, (word, _) in enumerate(kept)}
-        ids: list[int] = []
-        for document in documents:
-            if known := [index[word] for word in document if word in index]:
-                ids += [*known, BREAK]
-        settings = {**dataclasses.asdict(options), "tokens_read": counts.total()}
-        return cls(np.array(ids, np.int32), list(index), np.array([n for _, n in kept]), settings)
+        if workers is not None and workers < 1:
+            raise InputError(f"workers must be at least 1, not {workers}.")
+        if (corpus := _already_encoded(source)) is None:
+            from w2vjax.corpus.pipeline import encode  # It imports numba.
+
+            return encode(source, options, workers or usable_cores(), set(keep), known_phrases)
+
+        asked = {name: value for name, value in options.as_json().items() if name in reading}
+        if known_phrases is not None:
+            asked["known_phrases"] = known_phrases
+        for name, value in asked.items():
+            if corpus.settings.get(name, value) != value:
+                raise InputError(
+                    f"The corpus is already encoded, with {name}={corpus.settings[name]!r:.60}. "
+                    f"For {name}={value!r:.60}, read its text again."
+                )
+        return corpus
 
     @property
     def token_count(self) -> int:
+        """The tokens in `ids`."""
         return int(self.counts.sum())
 
     @property
     def tokens_read(self) -> int:
+        """The tokens in the source, before phrases were joined and the vocabulary was cut."""
         return self.settings.get("tokens_read", self.token_count)
 
-    @property
+    @functools.cached_property
     def fingerprint(self) -> str:
-        return hashlib.sha256(self.ids.tobytes() + repr(self.words).encode()).hexdigest()
+        """A hash of the words and ids. Saved corpora and checkpoints hold it: never change it."""
+        digest = hashlib.sha256(json.dumps(self.words).encode())
+        digest.update(np.ascontiguousarray(self.ids, "<i4").data)
+        return digest.hexdigest()
+
+    def save(self, folder: StrPath) -> None:
+        """Writes a folder that `read` opens without encoding. It replaces only a saved corpus."""
+        path = Path(folder)
+        held = {entry.name for entry in path.iterdir()} if path.is_dir() else set()
+        if held and held != {_DESCRIPTION_FILE, _IDS_FILE}:
+            raise InputError(f"{path} holds other files. Save the corpus to a new or empty folder.")
+        description = {
+            "format": _FORMAT,
+            "version": _VERSION,
+            "fingerprint": self.fingerprint,
+            "settings": self.settings,
+            "words": self.words,
+            "counts": self.counts.tolist(),
+        }
+        with atomic_directory(path) as partial:
+            (partial / _IDS_FILE).write_bytes(np.ascontiguousarray(self.ids, "<i4").data)
+            (partial / _DESCRIPTION_FILE).write_text(json.dumps(description) + "\n", "utf-8")
+
+    def __repr__(self) -> str:
+        commonest = ", ".join(map(repr, self.words[:5])) + (", ..." if len(self.words) > 5 else "")
+        return (
+            f"<Corpus of {self.token_count:,} tokens in {len(self.ids) - self.token_count:,} "
+            f"documents; {len(self.words):,} words: {commonest}>"
+        )
+
+
+def is_saved_corpus(path: StrPath) -> bool:
+    return os.path.isfile(Path(path, _IDS_FILE))  # noqa: PTH113 (Path raises on long text.)
+
+
+def _already_encoded(source: Any) -> Corpus | None:
+    if isinstance(source, list | tuple) and len(source) == 1:
+        source = source[0]
+    if isinstance(source, str | os.PathLike) and is_saved_corpus(source):
+        return _load(Path(source))
+    return source if isinstance(source, Corpus) else None
+
+
+def _load(folder: Path) -> Corpus:
+    try:
+        saved = json.loads((folder / _DESCRIPTION_FILE).read_text("utf-8-sig"))
+        is_newer = saved["version"] > _VERSION
+        if not is_newer:
+            # Copy-on-write, as numba would compile every kernel again for a read-only array.
+            ids = np.asarray(np.memmap(folder / _IDS_FILE, "<i4", "c"))
+            counts = np.array(saved["counts"], np.int64).reshape(len(saved["words"]))
+            corpus = Corpus(ids, saved["words"], counts, dict(saved["settings"]))
+            if corpus.fingerprint != saved["fingerprint"]:
+                raise ValueError("its checksum differs")
+            return corpus
+    except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"The corpus in {folder} is damaged ({error}). Save it again.") from error
+    raise InputError(f"The corpus in {folder} is from a later release. Upgrade w2vjax.")

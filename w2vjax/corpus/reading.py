@@ -53,3 +53,7 @@ class Reading(Settings):
             raise InputError(f"phrase_threshold must be below 1 for npmi, not {threshold}.")
         if threshold is not None and self.phrase_scoring == "default" and threshold <= 0:
             raise InputError(f"phrase_threshold must be above 0, not {threshold}.")
+
+    def as_json(self) -> dict[str, Any]:
+        """The settings as JSON values. A function cannot be stored, and is noted as "custom"."""
+        return vars(self) | ({"tokenizer": "custom"} if callable(self.tokenizer) else {})

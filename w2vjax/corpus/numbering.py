@@ -1,0 +1,115 @@
+"""The one pass over the source: every token gets an id, and every id a count."""
+
+import collections
+import dataclasses
+import itertools
+import numbers
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from w2vjax.corpus.corpus import BREAK
+from w2vjax.corpus.reading import Tokenizer
+from w2vjax.corpus.scanner import Scanner
+from w2vjax.corpus.spool import Spool, tally
+from w2vjax.corpus.text import Part, join_documents
+from w2vjax.corpus.tokenizers import find_tokenizer
+from w2vjax.errors import InputError
+
+_END = object()
+_BATCH_TOKENS = 2**16
+
+
+@dataclasses.dataclass
+class Numbered:
+    """A corpus before its vocabulary is cut and sorted. `ids` ends in a `BREAK`."""
+
+    ids: Spool
+    words: np.ndarray
+    counts: np.ndarray
+
+
+def number_text(parts: Iterable[Part], tokenizer: str, workers: int) -> Numbered:
+    """The fast path, for text and the tokenizers that the scanner knows."""
+    scanner = Scanner(tokenizer)
+    ids, counts = _store_and_count(_map_ahead(scanner.encode, join_documents(parts), workers))
+    return Numbered(ids, scanner.words(), counts)
+
+
+def number_tokens(parts: Iterable[Part], tokenizer: str | Tokenizer) -> Numbered:
+    """The general path, for token lists and any tokenizer."""
+    index: dict[Any, int] = collections.defaultdict(itertools.count().__next__, {_END: BREAK})
+    tokens = itertools.chain.from_iterable(_token_runs(parts, find_tokenizer(tokenizer)))
+
+    def pieces() -> Iterator[np.ndarray]:
+        while batch := list(itertools.islice(tokens, _BATCH_TOKENS)):
+            try:
+                yield np.fromiter(map(index.__getitem__, batch), np.int32, len(batch))
+            except TypeError:
+                list(map(_as_word, (token for token in batch if token is not _END)))  # Names it.
+                raise
+
+    ids, counts = _store_and_count(pieces())
+    del index[_END]
+    return Numbered(ids, np.fromiter(map(_as_word, index), object), counts)
+
+
+def _token_runs(parts: Iterable[Part], tokenize: Tokenizer) -> Iterator[Iterable[Any]]:
+    def tokens_of(text: str) -> Iterable[Any]:
+        tokens = tokenize(text)
+        if isinstance(tokens, str) or not isinstance(tokens, Iterable):
+            raise InputError(f"The tokenizer must return a list of tokens, not {tokens!r:.60}.")
+        return tokens
+
+    end = (_END,)
+    for part in parts:
+        if isinstance(part, bytes):
+            for line in part.splitlines(keepends=True):
+                if text := line.rstrip(b"\r\n"):
+                    yield tokens_of(text.decode())
+                if text != line:
+                    yield end
+        else:
+            yield tokens_of(part) if isinstance(part, str) else part
+            yield end
+
+
+def _as_word(token: Any) -> str | int:
+    """Python's own types in place of NumPy's, so that JSON can hold them."""
+    if isinstance(token, str):
+        return str(token)
+    if isinstance(token, numbers.Integral):
+        return int(token)
+    raise InputError(
+        f"Tokens must be strings or whole numbers, but the corpus has the {type(token).__name__} "
+        f"{token!r:.60}. Each document is a string or a flat list of tokens."
+    )
+
+
+def _store_and_count(pieces: Iterable[np.ndarray]) -> tuple[Spool, np.ndarray]:
+    ids, counts = Spool(), np.zeros(0, np.int64)
+    with tqdm(desc="Reading", unit=" tokens", unit_scale=True, delay=1, disable=None) as progress:
+        for piece in pieces:
+            if (highest := piece.max(initial=0)) >= len(counts):
+                counts = np.pad(counts, (0, highest + 1))
+            tally(piece, counts)
+            ids.append(piece)
+            progress.update(len(piece))
+    return ids, np.trim_zeros(counts, "b")
+
+
+def _map_ahead(
+    encode: Callable[[bytes], np.ndarray], texts: Iterable[bytes], workers: int
+) -> Iterator[np.ndarray]:
+    """`map` on threads. Unlike `Executor.map`, it reads only a few texts ahead."""
+    with ThreadPoolExecutor(workers) as pool:
+        pending: collections.deque[Future[np.ndarray]] = collections.deque()
+        for text in texts:
+            pending.append(pool.submit(encode, text))
+            if len(pending) > 2 * workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()

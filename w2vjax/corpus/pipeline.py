@@ -1,0 +1,43 @@
+"""The steps from a source to a `Corpus`: number the tokens, join phrases, cut the vocabulary."""
+
+import itertools
+import logging
+from collections.abc import Set
+from typing import Any
+
+from w2vjax.corpus.corpus import Corpus, Phrases
+from w2vjax.corpus.numbering import number_text, number_tokens
+from w2vjax.corpus.phrases import join_phrases, learn_phrases
+from w2vjax.corpus.reading import Reading
+from w2vjax.corpus.sources import read_source
+from w2vjax.corpus.vocabulary import cut_vocabulary
+
+
+def encode(
+    source: Any, reading: Reading, workers: int, keep: Set[Any], known_phrases: Phrases | None
+) -> Corpus:
+    settings = reading.as_json()
+    parts = read_source(source, reading)
+    first = next(parts, "")
+    parts = itertools.chain([first], parts)
+    if not isinstance(first, str | bytes):
+        corpus = number_tokens(parts, reading.tokenizer)
+        settings["tokenizer"] = "whitespace"  # New text must keep its case, as these tokens did.
+    elif reading.tokenizer in ("words", "whitespace"):
+        corpus = number_text(parts, str(reading.tokenizer), workers)
+    else:
+        corpus = number_tokens(parts, reading.tokenizer)
+    settings["tokens_read"] = int(corpus.counts.sum())
+
+    passes = [[list(pair) for pair in pairs] for pairs in known_phrases or []]
+    for pairs in passes:
+        corpus = join_phrases(corpus, pairs)
+    if reading.phrases and known_phrases is None:
+        for _ in range(reading.phrase_passes):
+            passes.append([list(pair) for pair in learn_phrases(corpus, reading)])
+            corpus = join_phrases(corpus, passes[-1])
+        logging.getLogger(__name__).info("Learnt %s phrases.", f"{sum(map(len, passes)):,}")
+    settings["known_phrases"] = passes
+
+    corpus = cut_vocabulary(corpus, reading, keep)
+    return Corpus(corpus.ids.array(), corpus.words.tolist(), corpus.counts, settings)

@@ -1,0 +1,109 @@
+"""Text as pieces of valid UTF-8 that are small, and that split no word."""
+
+import codecs
+import io
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import IO, Any
+
+from w2vjax.errors import InputError
+
+# What a source yields. A string or an iterable of tokens is one document. Bytes are a piece of
+# text with a document on each line; the last may go on in the next piece.
+Part = bytes | str | Iterable[Any]
+
+PIECE_BYTES = 2**21
+MAX_UNBROKEN_BYTES = 2**26
+
+
+def read_pieces(file: IO[bytes], name: str, encoding: str) -> Iterator[bytes]:
+    """A file's text in pieces that end in white space, the last in a newline."""
+    return _cut_between_words(_as_utf8(file, name, encoding), name)
+
+
+def read_lines(pieces: Iterable[bytes]) -> Iterator[str]:
+    """The pieces' whole lines, each ending in a line feed."""
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    start: list[str] = []
+    for piece in pieces:
+        for line in io.StringIO(newlines.decode(piece.decode())):
+            start.append(line)
+            if line.endswith("\n"):
+                yield "".join(start)
+                start.clear()
+
+
+def join_documents(parts: Iterable[Part]) -> Iterator[bytes]:
+    """Passes pieces on, and gathers documents that are strings into pieces."""
+    run: Iterator[Any]
+    for kind, run in itertools.groupby(parts, type):
+        if kind is bytes:
+            yield from run
+        else:
+            yield from _cut_between_words(_as_lines(run), "The corpus")
+
+
+def undecodable(place: str, error: UnicodeError, encoding: str) -> InputError:
+    return InputError(
+        f"{place} is not valid {encoding} ({getattr(error, 'reason', error)}). Name the text's "
+        "encoding with --encoding, such as --encoding=cp1252, utf-16 or gb18030."
+    )
+
+
+def _as_utf8(file: IO[bytes], name: str, encoding: str) -> Iterator[bytes]:
+    is_utf8 = codecs.lookup(encoding).name == "utf-8"
+    decoder = codecs.getincrementaldecoder(encoding)()
+    offset = 0
+    for block in itertools.chain(iter(lambda: file.read(PIECE_BYTES), b""), [b""]):
+        try:
+            text = decoder.decode(block, final=not block)
+        except UnicodeError as error:
+            unread = len(getattr(error, "object", block)) - getattr(error, "start", 0)
+            place = f"{name}: byte {offset + len(block) - unread + 1:,}"
+            raise undecodable(place, error, encoding) from error
+        utf8 = block if is_utf8 else text.encode()
+        yield utf8 if offset else utf8.removeprefix(codecs.BOM_UTF8)
+        offset += len(block)
+
+
+def _as_lines(documents: Iterable[Any]) -> Iterator[bytes]:
+    batch: list[str] = []
+    size = 0
+    for document in documents:
+        if not isinstance(document, str):
+            raise InputError(
+                f"The corpus starts with text, but then has the token list {document!r:.60}. "
+                "Give every document in the same form."
+            )
+        batch.append(document.replace("\n", " ").replace("\r", " "))
+        size += len(document) + 1
+        if size >= PIECE_BYTES:
+            yield from _encoded(batch)
+            batch, size = [], 0
+    yield from _encoded(batch)
+
+
+def _encoded(lines: list[str]) -> Iterator[bytes]:
+    text = "\n".join([*lines, ""])
+    for start in range(0, len(text), PIECE_BYTES):
+        # Half an emoji, which cut-off tweets hold, becomes a question mark.
+        yield text[start : start + PIECE_BYTES].encode(errors="replace")
+
+
+def _cut_between_words(blocks: Iterable[bytes], name: str) -> Iterator[bytes]:
+    rest = b""
+    for block in blocks:
+        # A line's end is the best place, as Python's tokenizers then see whole lines.
+        cut = max(block.rfind(b"\n"), block.rfind(b"\r"))
+        if cut < 0 and len(rest) + len(block) >= PIECE_BYTES:
+            cut = max(block.rfind(b" "), block.rfind(b"\t"))
+        if cut >= 0:
+            yield rest + memoryview(block)[: cut + 1]
+            rest = b""
+        rest += block[cut + 1 :]
+        if len(rest) > MAX_UNBROKEN_BYTES:
+            raise InputError(
+                f"{name} goes on for over {MAX_UNBROKEN_BYTES >> 20} MB with no space or line "
+                f"break, from {rest[:40].decode(errors='ignore')!r}. Split it into lines."
+            )
+    yield rest + b"\n"

@@ -1,0 +1,111 @@
+"""The named tokenizers, as Python functions. `scanner` gives the first two's results faster."""
+
+import functools
+import importlib
+import itertools
+import logging
+import re
+import unicodedata
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from types import ModuleType
+from typing import Any
+
+from w2vjax.corpus.reading import Tokenizer
+from w2vjax.errors import InputError
+
+HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"
+BYTE_ORDER_MARK = "\ufeff"
+_SOFT_HYPHEN = "\u00ad"
+
+
+def make_tokenizer(settings: Mapping[str, Any]) -> Callable[[str | Iterable[Any]], list[Any]]:
+    """A function that splits new text as a corpus was split, and joins the same phrases.
+
+    `settings` are the corpus's. The function takes a string, or tokens in which to join phrases.
+    """
+    tokenizer = settings.get("tokenizer", "whitespace")
+    passes = [{tuple(pair) for pair in pairs} for pairs in settings.get("known_phrases", [])]
+
+    def tokenize(text: str | Iterable[Any]) -> list[Any]:
+        if isinstance(text, str) and tokenizer == "custom":
+            raise InputError("The corpus was split by your own function. Call it, and pass tokens.")
+        tokens = list(find_tokenizer(tokenizer)(text) if isinstance(text, str) else text)
+        return functools.reduce(_join_pairs, passes, tokens)
+
+    return tokenize
+
+
+def find_tokenizer(tokenizer: str | Tokenizer) -> Tokenizer:
+    if callable(tokenizer):
+        return tokenizer
+    makers = {"words": _words, "whitespace": _whitespace, "nltk": _nltk, "jieba": _jieba}
+    return makers[tokenizer]()
+
+
+def normalise(text: str) -> str:
+    """Lower case and NFC. It moves no word boundary, so it may come before or after splitting."""
+    # Turkish İ would otherwise become i and a combining dot.
+    return unicodedata.normalize("NFC", text.replace(_SOFT_HYPHEN, "").replace("İ", "i").lower())
+
+
+@functools.cache
+def marks() -> list[int]:
+    """The code points that continue a word but start none: accents, vowel signs and joiners."""
+    planes = itertools.chain(range(0x300, 0x20000), range(0xE0100, 0xE01F0))
+    combining = [point for point in planes if unicodedata.category(chr(point))[0] == "M"]
+    return [ord(_SOFT_HYPHEN), 0x200C, 0x200D, *combining]
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"{extra} needs the package {error.name}: pip install 'w2vjax[{extra}]'."
+        ) from error
+
+
+def _join_pairs(tokens: list[Any], pairs: set[tuple[str, ...]]) -> list[Any]:
+    joined: list[Any] = []
+    is_free = False
+    for token in tokens:
+        is_free = not (is_free and (joined[-1], token) in pairs)
+        joined.append(token if is_free else f"{joined.pop()}_{token}")
+    return joined
+
+
+@functools.cache
+def _words() -> Tokenizer:
+    runs = itertools.groupby(enumerate(marks()), lambda pair: pair[1] - pair[0])
+    spans = ([chr(point) for _, point in run] for _, run in runs)
+    mark_ranges = "".join(f"{span[0]}-{span[-1]}" for span in spans)
+    find = re.compile(rf"\w[\w{mark_ranges}]*").findall
+    return lambda text: normalise(" ".join(find(text))).split()
+
+
+def _whitespace() -> Tokenizer:
+    return lambda text: text.replace(BYTE_ORDER_MARK, " ").split()
+
+
+@functools.cache
+def _nltk() -> Tokenizer:
+    nltk = import_extra("nltk.tokenize", "nltk")
+    # This is word_tokenize, but with an untrained sentence splitter, which needs no download.
+    sentences, tokens = nltk.PunktSentenceTokenizer().tokenize, nltk.NLTKWordTokenizer().tokenize
+    return lambda text: [normalise(token) for part in sentences(text) for token in tokens(part)]
+
+
+@functools.cache
+def _jieba() -> Tokenizer:
+    with warnings.catch_warnings(action="ignore"):
+        jieba = import_extra("jieba", "jieba")
+    jieba.setLogLevel(logging.WARNING)
+    words, split_at_han = _words(), re.compile(f"([{HAN}]+)").split
+
+    def tokenize(text: str) -> list[str]:
+        # Odd parts are Chinese. jieba would cut the others at every accent.
+        parts = enumerate(split_at_han(normalise(text)))
+        return [word for odd, part in parts for word in (jieba.cut if odd % 2 else words)(part)]
+
+    return tokenize
