@@ -1,0 +1,311 @@
+"""A vector for each key, and the questions that can be asked of them."""
+
+import collections
+import functools
+import html
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import numpy.typing as npt
+
+from w2vjax.errors import InputError
+from w2vjax.vectors.keys import Key, UnknownKeyError, plain_keys
+from w2vjax.vectors.search import best_rows, inverse_norms, nearest, unit_rows
+
+if TYPE_CHECKING:
+    from w2vjax.files import StrPath
+
+# One key or vector, or several; in a list, each may come as a pair with its weight.
+Terms = Key | np.ndarray | Iterable[Key | np.ndarray | tuple[Key | np.ndarray, float]] | None
+Neighbours = list[tuple[Key, float]]
+
+_KEY_TYPES = (str, int, np.integer)
+_KEYS_SHOWN = 8
+
+
+class Vectors:
+    """Word vectors, under the names that gensim's `KeyedVectors` uses.
+
+    Keys are strings or integers, commonest first. An integer is a key, never a row number.
+    """
+
+    def __init__(self, keys: Iterable[Key], matrix: npt.ArrayLike) -> None:
+        self.index_to_key = plain_keys(keys)
+        self.key_to_index = dict(zip(self.index_to_key, range(len(self)), strict=True))
+        self.vectors = np.asarray(matrix, np.float32).view()
+        self.vectors.flags.writeable = False  # The lengths of the rows are cached.
+        if self.vectors.ndim != 2 or len(self.vectors) != len(self):
+            raise InputError(
+                f"{len(self):,} keys need a matrix with a row each, "
+                f"not one of shape {self.vectors.shape}."
+            )
+        if len(self.key_to_index) != len(self):
+            key, times = collections.Counter(self.index_to_key).most_common(1)[0]
+            raise InputError(f"Keys must be distinct, but {key!r} comes {times} times.")
+
+    @property
+    def vector_size(self) -> int:
+        return self.vectors.shape[1]
+
+    def __len__(self) -> int:
+        return len(self.index_to_key)
+
+    def __iter__(self) -> Iterator[Key]:
+        return iter(self.index_to_key)
+
+    def __contains__(self, key: object) -> bool:
+        """Whether `self[key]` gives a vector."""
+        return key in self.key_to_index
+
+    def __getitem__(self, keys: Key | Iterable[Key]) -> np.ndarray:
+        """A key's vector, or a matrix with a row for each of several keys."""
+        if isinstance(keys, _KEY_TYPES):
+            return self._rows([keys])[0]
+        return self._rows(list(keys))
+
+    def get_index(self, key: Key) -> int:
+        if key not in self.key_to_index:
+            raise UnknownKeyError(key, self.index_to_key)
+        return self.key_to_index[key]
+
+    def get_vector(self, key: Key, norm: bool = False) -> np.ndarray:
+        return unit_rows(self[key]) if norm else self[key]
+
+    def get_normed_vectors(self) -> np.ndarray:
+        """A copy of the matrix whose rows have length 1, apart from zero rows."""
+        return unit_rows(self.vectors)
+
+    def head(self, count: int) -> "Vectors":
+        """The vectors of the first `count` keys, which are the commonest."""
+        return Vectors(self.index_to_key[:count], self.vectors[:count])
+
+    def similarity(self, first: Key, second: Key) -> float:
+        """The cosine between two keys' vectors."""
+        return float(np.dot(*unit_rows(self[first, second])))
+
+    def n_similarity(self, first: Iterable[Key], second: Iterable[Key]) -> float:
+        """The cosine between the mean vectors of two lists of keys."""
+        return float(np.dot(*unit_rows(self.mean_vectors([first, second], pre_normalize=False))))
+
+    def most_similar(
+        self,
+        positive: Terms = None,
+        negative: Terms = None,
+        topn: int | None = 10,
+        *,
+        restrict_vocab: int | None = None,
+        candidates: Iterable[Key] | None = None,
+    ) -> Any:
+        """The `topn` keys nearest to the positive terms minus the negative ones (3CosAdd).
+
+        Gives `(key, cosine)` pairs, best first, without the keys asked about; with `topn=None`,
+        an array of every cosine. Answers come from the `restrict_vocab` commonest keys, or from
+        `candidates`.
+        """
+        query, asked = self._query(positive, negative)
+        pool = self._pool(restrict_vocab, candidates)
+        return pool._ranked(pool._cosines(query), asked, topn)
+
+    def most_similar_many(
+        self,
+        queries: Iterable[Terms],
+        topn: int = 10,
+        *,
+        restrict_vocab: int | None = None,
+        candidates: Iterable[Key] | None = None,
+    ) -> list[Neighbours]:
+        """`most_similar(query)` for each query, many times faster than one by one."""
+        parsed = [self._query(query, None) for query in _several(queries, "queries")]
+        pool = self._pool(restrict_vocab, candidates)
+        if not parsed or not pool or topn < 1:
+            return [[] for _ in parsed]
+        directions, asked = zip(*parsed, strict=True)
+        count = topn + max(map(len, asked))
+        found = nearest(np.stack(directions), pool.vectors, pool._scales, count)
+        return [pool._named(*best, keys)[:topn] for best, keys in zip(found, asked, strict=True)]
+
+    def most_similar_cosmul(
+        self,
+        positive: Terms = None,
+        negative: Terms = None,
+        topn: int | None = 10,
+        *,
+        restrict_vocab: int | None = None,
+        candidates: Iterable[Key] | None = None,
+    ) -> Any:
+        """Like `most_similar`, but multiplies similarities (3CosMul, Levy and Goldberg 2014)."""
+        terms, weights, asked = self._terms(positive, negative)
+        pool = self._pool(restrict_vocab, candidates)
+        factors = ((1 + pool._cosines(unit_rows(terms))).clip(0) / 2) ** abs(weights)[:, None]
+        scores = factors[weights > 0].prod(axis=0) / (factors[weights < 0].prod(axis=0) + 1e-6)
+        return pool._ranked(scores, asked, topn)
+
+    def doesnt_match(self, keys: Iterable[Key]) -> Key:
+        """The key furthest from the mean of all. Unknown keys are left out, with a warning."""
+        keys = _several(keys, "keys")
+        known = [key for key in keys if key in self]
+        if not known:
+            raise InputError(f"None of {keys} is in the vocabulary.")
+        if unknown := [key for key in keys if key not in self]:
+            logging.getLogger(__name__).warning("Left out, as not in the vocabulary: %s", unknown)
+        rows = unit_rows(self[known])
+        return known[np.argmin(rows @ rows.mean(axis=0))]
+
+    def get_mean_vector(
+        self,
+        keys: Iterable[Key],
+        weights: npt.ArrayLike | None = None,
+        pre_normalize: bool = True,
+        post_normalize: bool = False,
+        ignore_missing: bool = True,
+    ) -> np.ndarray:
+        """The weighted mean of the keys' vectors, or zeros if no key is known."""
+        keys = _several(keys, "keys")
+        shares = np.ones(len(keys), np.float32) if weights is None else np.asarray(weights, "f4")
+        if shares.shape != (len(keys),):
+            raise InputError(f"{len(keys)} keys need as many weights, not {shares.size}.")
+        used = [place for place, key in enumerate(keys) if not ignore_missing or key in self]
+        rows, shares = self._rows([keys[place] for place in used]), shares[used]
+        total = (shares * inverse_norms(rows) if pre_normalize else shares) @ rows
+        return unit_rows(total) if post_normalize else total / (abs(shares).sum() or 1)
+
+    def mean_vectors(
+        self, documents: Iterable[Iterable[Key]], pre_normalize: bool = True
+    ) -> np.ndarray:
+        """A row for each list of tokens: the mean of its known tokens' vectors, or zeros."""
+        from scipy import sparse
+
+        columns: dict[Key, int] = collections.defaultdict(lambda: len(columns))
+        tokens: list[int] = []
+        offsets = [0]
+        for document in documents:
+            tokens += map(columns.__getitem__, _several(document, "each document"))
+            offsets.append(len(tokens))
+        known = np.array([key in self for key in columns], bool)
+        rows = np.zeros((len(columns), self.vector_size), np.float32)
+        rows[known] = self._rows([key for key in columns if key in self])
+        shape = (len(offsets) - 1, len(columns))
+        bags = sparse.csr_array((np.ones(len(tokens), np.float32), tokens, offsets), shape)
+        totals = bags @ (unit_rows(rows) if pre_normalize else rows)
+        return totals / np.maximum(bags @ known, 1)[:, None]
+
+    def export(self, path: "StrPath", format: str, *, overwrite: bool = False) -> None:
+        """Writes `word2vec`, `word2vec-binary`, `glove`, `fasttext` or `projector` files."""
+        from w2vjax.vectors.exporting import export
+
+        export(self, path, format, overwrite=overwrite)
+
+    def to_gensim(self) -> Any:
+        """A copy as gensim's `KeyedVectors`."""
+        from gensim.models import KeyedVectors
+
+        return self._copied_into(KeyedVectors(self.vector_size))
+
+    def to_flax(self) -> tuple[Any, dict[str, Any]]:
+        """A `flax.linen.Embed` and its variables, for `embed.apply(variables, row_numbers)`."""
+        import flax.linen
+        import jax.numpy as jnp
+
+        embed = flax.linen.Embed(num_embeddings=len(self), features=self.vector_size)
+        return embed, {"params": {"embedding": jnp.array(self.vectors)}}
+
+    def __repr__(self) -> str:
+        shown = [*map(repr, self.index_to_key[:_KEYS_SHOWN]), *["..."] * (len(self) > _KEYS_SHOWN)]
+        return f"<{self._summary()}: {', '.join(shown)}>"
+
+    def _repr_html_(self) -> str:
+        # Notebooks typeset $x$ as mathematics, except inside <code>.
+        rows = "".join(
+            f"<tr><td><code>{html.escape(str(key))}</code></td>"
+            f"<td><code>{np.array2string(row, precision=3, threshold=6)}</code></td></tr>"
+            for key, row in zip(self.index_to_key[:_KEYS_SHOWN], self.vectors, strict=False)
+        )
+        return f"<table><caption>{self._summary()}</caption>{rows}</table>"
+
+    def _summary(self) -> str:
+        return f"{type(self).__name__}, {len(self):,} keys x {self.vector_size} dimensions"
+
+    def _copied_into(self, keyed_vectors: Any) -> Any:
+        keyed_vectors.index_to_key = list(self.index_to_key)
+        keyed_vectors.key_to_index = dict(self.key_to_index)
+        keyed_vectors.vectors = self.vectors.copy()
+        keyed_vectors.next_index = len(self)
+        # gensim saves keys by falling count, and makes up these same counts when it loads a file.
+        keyed_vectors.expandos["count"] = np.arange(len(self), 0, -1)
+        return keyed_vectors
+
+    def _rows(self, keys: Sequence[Any]) -> np.ndarray:
+        return self.vectors[[self.get_index(key) for key in keys]]
+
+    @functools.cached_property
+    def _scales(self) -> np.ndarray:
+        return inverse_norms(self.vectors)
+
+    def _cosines(self, directions: np.ndarray) -> np.ndarray:
+        return directions @ self.vectors.T * self._scales
+
+    def _pool(self, restrict_vocab: int | None, candidates: Iterable[Key] | None) -> "Vectors":
+        """The vectors among which to search."""
+        if candidates is not None:
+            if restrict_vocab is not None:
+                raise InputError("Give restrict_vocab or candidates, not both.")
+            keys = list(dict.fromkeys(_several(candidates, "candidates")))
+            return Vectors(keys, self[keys])
+        if restrict_vocab is None:
+            return self
+        if restrict_vocab < 1:
+            raise InputError(f"restrict_vocab must be at least 1, not {restrict_vocab}.")
+        if self._last_head is None or len(self._last_head) != min(restrict_vocab, len(self)):
+            self._last_head = self.head(restrict_vocab)
+        return self._last_head
+
+    _last_head: "Vectors | None" = None
+
+    def _terms(self, positive: Terms, negative: Terms) -> tuple[np.ndarray, np.ndarray, set[Key]]:
+        """A query's vectors (of length 1 for keys), their signed weights, and its keys."""
+        rows, weights, asked = [], [], set()
+        for terms, sign in ((positive, 1), (negative, -1)):
+            for term in _term_list(terms):
+                term, weight = term if isinstance(term, tuple | list) else (term, 1)
+                if isinstance(term, _KEY_TYPES):
+                    asked.add(term)
+                    term = self.get_vector(term, norm=True)
+                elif np.shape(term) != (self.vector_size,):
+                    raise InputError(
+                        f"A query is made of keys and of arrays of shape ({self.vector_size},), "
+                        f"not of a {type(term).__name__} of shape {np.shape(term)}."
+                    )
+                rows.append(term)
+                weights.append(sign * weight)
+        if not rows:
+            raise InputError("A query needs at least one key or vector.")
+        return np.array(rows, np.float32), np.array(weights, np.float32), asked
+
+    def _query(self, positive: Terms, negative: Terms) -> tuple[np.ndarray, set[Key]]:
+        terms, weights, asked = self._terms(positive, negative)
+        return unit_rows(weights @ terms), asked
+
+    def _ranked(self, scores: np.ndarray, asked: set[Key], topn: int | None) -> Any:
+        if topn is None:
+            return scores
+        return self._named(*best_rows(scores, topn + len(asked)), asked)[:topn] if topn > 0 else []
+
+    def _named(self, rows: np.ndarray, scores: np.ndarray, asked: set[Key]) -> Neighbours:
+        keys = map(self.index_to_key.__getitem__, rows.tolist())
+        return [pair for pair in zip(keys, scores.tolist(), strict=True) if pair[0] not in asked]
+
+
+def _term_list(terms: Any) -> list[Any]:
+    if terms is None:
+        return []
+    is_vector = getattr(terms, "ndim", 0) == 1 and terms.dtype.kind == "f"
+    return [terms] if is_vector or isinstance(terms, _KEY_TYPES) else list(terms)
+
+
+def _several(items: Iterable[Any], name: str) -> list[Any]:
+    """Refuses one string, which would otherwise be taken letter by letter."""
+    if isinstance(items, str):
+        raise InputError(f"{name} must be a list, not the string {items[:40]!r}. Split it first.")
+    return list(items)
