@@ -38,6 +38,12 @@ class Settings:
             if field.metadata:
                 object.__setattr__(self, field.name, _checked(field, getattr(self, field.name)))
 
+    def refuse_changes(self, *names: str, because: str) -> None:
+        """Raises if one of these settings, which would be ignored, is not at its default."""
+        for field in dataclasses.fields(self):
+            if field.name in names and getattr(self, field.name) != field.default:
+                raise InputError(f"{field.name} has no effect {because}; leave it out.")
+
 
 def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
     """Returns the value, with NumPy's numbers turned into Python's so that JSON can hold them."""

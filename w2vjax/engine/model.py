@@ -1,0 +1,131 @@
+"""What the engine asks of a model: tables, batches and a pure loss."""
+
+import abc
+import dataclasses
+import itertools
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, ClassVar, NamedTuple, Protocol
+
+import numpy as np
+
+from w2vjax.corpus import Corpus
+from w2vjax.settings import Settings, setting
+from w2vjax.vectors import Vectors
+
+# Arrays whose first axis runs over groups of examples. The array named after a table holds the
+# `[groups, slots]` ids to look up in it, with -1 for none; the others are the loss's own data.
+Batch = dict[str, Any]
+
+
+class Kernel(NamedTuple):
+    """A loss's derivative in the products of `"input"` and `"output"` rows; see `cpu.step`."""
+
+    run: Callable[[Any, Any, Batch], None]
+    biased: bool = False  # Whether each row ends in a bias, to be added to its products.
+
+
+@dataclasses.dataclass(frozen=True)
+class Bags:
+    """Makes id `i` stand for `scales[i]` times the sum of `members[offsets[i]:offsets[i + 1]]`.
+
+    Each member row takes the bag's whole gradient, as in fastText. No bag is empty.
+    """
+
+    offsets: np.ndarray
+    members: np.ndarray
+    scales: np.ndarray
+
+    @classmethod
+    def of(cls, bags: Sequence[Sequence[int]]) -> "Bags":
+        """Plain sums of the listed rows."""
+        members = np.fromiter(itertools.chain.from_iterable(bags), np.int32)
+        return cls(np.cumsum([0, *map(len, bags)]), members, np.ones(len(bags), np.float32))
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    def combine(self, table: np.ndarray) -> np.ndarray:
+        """Every bag's vector."""
+        import scipy.sparse
+
+        weights = (np.repeat(self.scales, self.sizes), self.members, self.offsets)
+        return scipy.sparse.csr_array(weights, (len(self.scales), len(table))) @ table
+
+
+@dataclasses.dataclass(frozen=True)
+class Table:
+    """A matrix of parameters, and how its rows start and move.
+
+    Attributes:
+        keys: What each row stands for. Continued training matches rows by key.
+        width: Columns.
+        spread: Values start uniform in `[-spread, spread]`.
+        rate: A factor on the model's learning rate.
+        accumulator: Where each row's AdaGrad accumulator starts.
+        bags: If given, a batch's ids name these bags of rows.
+    """
+
+    keys: Sequence[Hashable]
+    width: int
+    spread: float = 0.0
+    rate: float = 1.0
+    accumulator: float = 0.3
+    bags: Bags | None = None
+
+    @property
+    def rows(self) -> int:
+        return len(self.keys)
+
+
+class State(NamedTuple):
+    """Each table and its accumulators. An infinite accumulator freezes its row."""
+
+    tables: dict[str, Any]
+    accumulators: dict[str, Any]
+
+
+class Batches(Protocol):
+    """An epoch, cut into chunks of groups that can be made in any order and on any thread."""
+
+    chunks: int
+    group_size: int  # Examples in a group.
+    examples: float  # In an epoch.
+    peak_share: float  # The share of the examples that touch the busiest row.
+    repeats: bool  # Whether a chunk is the same in every epoch.
+
+    def chunk(self, epoch: int, index: int) -> Batch: ...
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Model(Settings, abc.ABC):
+    """Subclass this to train an objective of your own."""
+
+    vector_size: int = setting(100, "Dimensions of each vector.", minimum=1, maximum=10_000)
+    learning_rate: float = setting(0.3, "AdaGrad's rate at the start.", above=0)
+
+    batch_sizes: ClassVar[dict[str, int]] = {"cpu": 2048, "accelerator": 16_384}
+    allows_bfloat16: ClassVar[bool] = False  # Whether accelerators may hand the loss such rows.
+
+    @abc.abstractmethod
+    def tables(self, data: Corpus) -> dict[str, Table]:
+        """The parameters."""
+
+    @abc.abstractmethod
+    def batches(self, data: Corpus, seed: int) -> Batches:
+        """The examples."""
+
+    @abc.abstractmethod
+    def objective(self, rows: dict[str, Any], batch: Batch) -> tuple[Any, Any]:
+        """The summed loss, and the weight of the examples that it sums over. A pure function.
+
+        `rows[name]` is `[groups, slots, width]`. Groups that pad a step have -1 for every id and
+        zeros for all else, and must add nothing.
+        """
+
+    def kernel(self) -> Kernel | None:
+        """The objective's derivative as CPU code, where that beats XLA."""
+        return None
+
+    def vectors(self, words: list[Any], tables: dict[str, np.ndarray]) -> Vectors:
+        return Vectors(words, tables["input"])

@@ -1,0 +1,124 @@
+"""Pure loss functions over gathered rows. They work under `jit`, `grad`, `vmap` and `pmap`.
+
+Shapes are written with B for examples, D for dimensions, T for the tokens of a tile and M for the
+rows that a tile is scored against. `...` stands for any leading axes.
+"""
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+from w2vjax.sampling.windows import distance_weights
+
+
+def negative_sampling_loss(
+    centre: ArrayLike, positives: ArrayLike, negatives: ArrayLike, mask: ArrayLike | None = None
+) -> Array:
+    """Skip-gram with negative sampling (Mikolov et al. 2013), averaged over the batch.
+
+    Args:
+        centre: `[B, D]` input vectors.
+        positives: `[B, P, D]` output vectors of each centre's context words.
+        negatives: `[B, N, D]` output vectors of the words drawn against it.
+        mask: `[B, N]`, false for a negative that should not count.
+    """
+    attract = jax.nn.log_sigmoid(jnp.einsum("bd,bpd->bp", centre, positives))
+    repel = jax.nn.log_sigmoid(-jnp.einsum("bd,bnd->bn", centre, negatives))
+    if mask is not None:
+        repel = jnp.where(mask, repel, 0)
+    return -jnp.mean(attract.sum(-1) + repel.sum(-1))
+
+
+def hierarchical_softmax_loss(hidden: ArrayLike, nodes: ArrayLike, branches: ArrayLike) -> Array:
+    """`[B]` minus the log-probability of a word in a binary tree (Morin and Bengio 2005).
+
+    Args:
+        hidden: `[B, D]` vectors that predict.
+        nodes: `[B, L, D]` vectors of the inner nodes on each word's path.
+        branches: `[B, L]`: 1 or -1 for the branch taken, and 0 past the path's end.
+    """
+    scores = jnp.einsum("bd,bld->bl", hidden, nodes)
+    return -jnp.sum(jnp.abs(branches) * jax.nn.log_sigmoid(branches * scores), -1)
+
+
+def tile_loss(hidden: Array, targets: Array, attract: Array, repel: Array) -> Array:
+    """`[...]` the weighted logistic loss of every centre in a tile against every target.
+
+    With the weights below, this is the tile form of both losses above.
+
+    Args:
+        hidden: `[..., T, D]`.
+        targets: `[..., M, D]`.
+        attract: `[..., T, M]` how often each pair counts as true.
+        repel: `[..., T, M]` how often each pair counts as false.
+    """
+    scores = _dots(hidden, targets)
+    return jnp.sum((attract + repel) * jax.nn.softplus(scores) - attract * scores, (-2, -1))
+
+
+def pair_weights(documents: Array, window: int) -> Array:
+    """`[..., T, T]` how often word2vec would pair two tokens of a tile, on average.
+
+    `documents` is `[..., T]`: equal numbers for tokens of one document, and 0 for padding.
+    """
+    centres, contexts = documents[..., :, None], documents[..., None, :]
+    together = (centres == contexts) & (centres != 0)
+    return jnp.where(together, distance_weights(window, documents.shape[-1]), 0)
+
+
+def context_means(inputs: Array, pairs: Array) -> tuple[Array, Array]:
+    """CBOW's `[..., T, D]` weighted context means, and pairs in which each predicts its centre."""
+    sums = pairs.sum(-1, keepdims=True)
+    shares = (pairs / jnp.maximum(sums, 1e-9)).astype(inputs.dtype)
+    return shares @ inputs, jnp.eye(pairs.shape[-1], dtype=pairs.dtype) * (sums > 0)
+
+
+def negative_weights(pairs: Array, target_ids: Array, negative: int) -> tuple[Array, Array]:
+    """`attract` and `repel` that equal `negative` draws a pair, in expectation.
+
+    `target_ids` is `[..., M]`: the tile's own tokens, then the negatives that its centres share.
+    A negative never counts against a pair whose target it equals.
+    """
+    size = pairs.shape[-1]
+    tokens, drawn = target_ids[..., :size, None], target_ids[..., None, size:]
+    against = jnp.sum(pairs[..., None] * (tokens != drawn)[..., None, :, :], -2)
+    against *= negative / drawn.shape[-1]
+    return (
+        jnp.concatenate([pairs, jnp.zeros_like(against)], -1),
+        jnp.concatenate([jnp.zeros_like(pairs), against], -1),
+    )
+
+
+def path_weights(pairs: Array, paths: Array, slots: int) -> tuple[Array, Array]:
+    """`attract` and `repel` for hierarchical softmax, over `slots` inner nodes.
+
+    `paths` is `[..., T, L]`: for each choice on a token's path, its node's slot plus 1, negated
+    for the second branch; 0 past the path's end.
+    """
+    numbers = jnp.arange(1, slots + 1)
+    first, second = ((paths[..., None] == sign * numbers).any(-2) for sign in (1, -1))
+    return pairs @ first.astype(pairs.dtype), pairs @ second.astype(pairs.dtype)
+
+
+def glove_loss(
+    word: Array,
+    context: Array,
+    word_bias: ArrayLike,
+    context_bias: ArrayLike,
+    count: ArrayLike,
+    x_max: float = 100.0,
+    alpha: float = 0.75,
+) -> Array:
+    """`[...]` GloVe's weighted squared error of each cell (Pennington et al. 2014).
+
+    `word` and `context` are `[..., D]`; the rest are `[...]`. A count of 0 costs nothing.
+    """
+    count = jnp.asarray(count)
+    target = jnp.log(jnp.where(count > 0, count, 1))
+    error = jnp.sum(word * context, -1) + word_bias + context_bias - target
+    return jnp.where(count > 0, jnp.minimum(1, count / x_max) ** alpha, 0) * error**2
+
+
+def _dots(left: Array, right: Array) -> Array:
+    return jnp.einsum("...td,...md->...tm", left, right, preferred_element_type=jnp.float32)

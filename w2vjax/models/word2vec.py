@@ -1,0 +1,97 @@
+"""Skip-gram and CBOW (Mikolov et al. 2013), with negative sampling or hierarchical softmax."""
+
+import dataclasses
+import functools
+from typing import Any, ClassVar, Literal
+
+import w2vjax
+from w2vjax.corpus import Corpus
+from w2vjax.engine.model import Batch, Batches, Kernel, Model, Table
+from w2vjax.models.word2vec_kernel import train_tiles
+from w2vjax.sampling.huffman import TreePaths
+from w2vjax.sampling.negatives import Negatives
+from w2vjax.sampling.tiles import Tiles
+from w2vjax.settings import setting
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class WindowModel(Model):
+    """A model that learns from tiles of neighbouring tokens and the negatives that they share."""
+
+    window: int = setting(5, "The greatest distance between a word and its context.", minimum=1)
+    sample: float | None = setting(
+        None,
+        "Words more frequent than this are thinned out; 0 keeps all. "
+        "By default 1e-4, or 1 / vocabulary size if that is larger.",
+        minimum=0,
+        maximum=1,
+    )
+    ns_exponent: float = setting(
+        0.75, "Negatives are drawn by their count to this power.", minimum=-5, maximum=5
+    )
+
+    def batches(self, data: Corpus, seed: int) -> Batches:
+        return Tiles(data, self.window, self.sample, Negatives(data.counts, self.ns_exponent), seed)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Word2Vec(WindowModel):
+    loss: Literal["negative", "hierarchical"] = setting(
+        "negative", "Negative sampling, or hierarchical softmax over a Huffman tree."
+    )
+    negative: int = setting(5, "Negatives for each true pair.", minimum=1, maximum=1000)
+
+    allows_bfloat16: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.loss == "hierarchical":
+            self.refuse_changes("negative", "ns_exponent", because="with loss='hierarchical'")
+
+    @property
+    def cbow(self) -> bool:
+        return False
+
+    def tables(self, data: Corpus) -> dict[str, Table]:
+        size, words = self.vector_size, data.words
+        targets = words if self.loss == "negative" else range(len(words) - 1)
+        rate, accumulator = (4.0, 0.01) if self.cbow else (1.0, 0.3)
+        return {
+            "input": Table(words, size, 1 / size, rate, accumulator),
+            "output": Table(targets, size, accumulator=accumulator),
+        }
+
+    def batches(self, data: Corpus, seed: int) -> Batches:
+        if self.loss == "negative":
+            return super().batches(data, seed)
+        return Tiles(data, self.window, self.sample, TreePaths(data.counts), seed)
+
+    def objective(self, rows: dict[str, Any], batch: Batch) -> tuple[Any, Any]:
+        losses = w2vjax.losses
+        hidden, pairs = rows["input"], losses.pair_weights(batch["documents"], self.window)
+        if self.cbow:
+            hidden, pairs = losses.context_means(hidden, pairs)
+        if self.loss == "negative":
+            weights = losses.negative_weights(pairs, batch["output"], self.negative)
+        else:
+            weights = losses.path_weights(pairs, batch["paths"], batch["output"].shape[1])
+        return losses.tile_loss(hidden, rows["output"], *weights).sum(), pairs.sum()
+
+    def kernel(self) -> Kernel:
+        return Kernel(functools.partial(train_tiles, self.window, self.negative, self.cbow))
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class SkipGram(Word2Vec):
+    """Each word predicts the words around it."""
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class CBOW(Word2Vec):
+    """The mean of the words around a word predicts it."""
+
+    learning_rate: float = setting(0.15, "AdaGrad's rate at the start.", above=0)
+
+    @property
+    def cbow(self) -> bool:
+        return True

@@ -1,0 +1,141 @@
+"""Subsamples the corpus and cuts what is left into shuffled tiles of neighbouring tokens."""
+
+import math
+from collections.abc import Callable
+
+import numba
+import numpy as np
+
+from w2vjax.corpus import BREAK, Corpus
+from w2vjax.engine.model import Batch
+from w2vjax.errors import InputError
+
+MAX_REACH = 1024
+_CHUNK_TOKENS = 2**19  # After subsampling.
+_SPAN_TILES = 256  # So long that the pairs lost at a span's ends are about one in a thousand.
+
+# Makes the rest of a batch from its tiles of tokens.
+Targets = Callable[[np.ndarray, np.random.Generator], Batch]
+
+
+def keep_probabilities(counts: np.ndarray, sample: float | None) -> np.ndarray:
+    """word2vec's subsampling. With no `sample`, a small vocabulary raises the threshold."""
+    threshold = max(1e-4, 1 / len(counts)) if sample is None else sample
+    if threshold == 0:
+        return np.ones(len(counts))
+    ratio = threshold * counts.sum() / np.maximum(counts, 1)
+    return np.minimum(1, np.sqrt(ratio) + ratio)
+
+
+class Tiles:
+    """Batches with the tokens as `"input"`, and a number for each one's document in the tile.
+
+    Two tokens are a pair only if their `"documents"` are equal and not 0, which marks padding.
+    """
+
+    repeats = False
+
+    def __init__(
+        self, corpus: Corpus, window: int, sample: float | None, targets: Targets, seed: int
+    ) -> None:
+        self._ids, self._targets, self._seed = np.asarray(corpus.ids), targets, seed
+        self.group_size = _tile_size(self._ids, window)
+        keep = keep_probabilities(corpus.counts, sample)
+        kept = keep * corpus.counts
+        self.examples = kept.sum()
+        self.peak_share = kept.max() / self.examples
+        self.chunks = math.ceil(self.examples / _CHUNK_TOKENS)
+        # The extra entry is where BREAK, which is -1, looks: it is never kept.
+        self._thresholds = np.append(keep * 2**31, 0).astype(np.uint32)
+
+    def chunk(self, epoch: int, index: int) -> Batch:
+        # A chunk takes every n-th span, so that each is a fair sample of a sorted corpus.
+        span = _SPAN_TILES * self.group_size
+        shift = np.random.default_rng([self._seed, epoch]).integers(span * self.chunks)
+        edges = np.arange(index * span - shift, len(self._ids), span * self.chunks)
+        spans = np.clip(np.stack([edges, edges + span], axis=1), 0, len(self._ids))
+
+        random = np.random.default_rng([self._seed, epoch, index, 1])
+        stream = np.empty((2, len(spans) * span + 2), np.int32)
+        length = _subsample(self._ids, spans, self._thresholds, random.integers(2**63), stream)
+        lead = random.integers(self.group_size)
+        order = random.permutation(-(-(lead + length) // self.group_size))
+        tokens = np.empty((len(order), self.group_size), np.int32)
+        documents = np.empty(tokens.shape, np.int16)
+        _cut(stream, length, lead, order, tokens, documents)
+        return {"input": tokens, "documents": documents, **self._targets(tokens, random)}
+
+
+def _tile_size(ids: np.ndarray, window: int) -> int:
+    longest = _longest_document(ids, window + 1)
+    if longest < 2:
+        raise InputError(
+            "No document has two words of the vocabulary, so there is nothing to learn from. "
+            "Each line or string is one document: join the words of a sentence."
+        )
+    reach = longest - 1
+    if reach > MAX_REACH:
+        raise InputError(f"window must be at most {MAX_REACH:,} where documents are that long.")
+    return 16 * math.ceil(3 * reach / 16)
+
+
+@numba.njit(cache=True, nogil=True)
+def _longest_document(ids: np.ndarray, enough: int) -> int:
+    longest = length = 0
+    for word in ids:
+        length = 0 if word == BREAK else length + 1
+        longest = max(longest, length)
+        if longest == enough:
+            break
+    return longest
+
+
+@numba.njit(cache=True, nogil=True)
+def _subsample(
+    ids: np.ndarray, spans: np.ndarray, thresholds: np.ndarray, state: int, stream: np.ndarray
+) -> int:
+    """Fills `stream` with the kept tokens and their documents' numbers. Returns how many."""
+    tokens, documents = stream[0], stream[1]
+    length = document = 0
+    for span in range(len(spans)):
+        for position in range(spans[span, 0], spans[span, 1]):
+            word = ids[np.uint64(position)]
+            state = state * 6364136223846793005 + 1442695040888963407  # Knuth's generator.
+            # Always writing and only sometimes advancing avoids an unpredictable branch.
+            tokens[np.uint64(length)], documents[np.uint64(length)] = word, document
+            length += (state >> 33) & 0x7FFFFFFF < thresholds[word]
+            document += word == BREAK
+        document += 1
+
+    # A token that is left alone in its document has no pairs, and would only take up a slot.
+    documents[length] = previous = -1
+    paired = document = 0
+    for i in range(length):
+        current = documents[i]
+        opens, continues = current == documents[i + 1], current == previous
+        document += opens & (not continues)
+        tokens[np.uint64(paired)], documents[np.uint64(paired)] = tokens[i], document
+        paired += opens | continues
+        previous = current
+    return paired
+
+
+@numba.njit(cache=True, nogil=True)
+def _cut(
+    stream: np.ndarray,
+    length: int,
+    lead: int,
+    order: np.ndarray,
+    tokens: np.ndarray,
+    documents: np.ndarray,
+) -> None:
+    size = tokens.shape[1]
+    for tile in range(len(order)):
+        start = order[tile] * size - lead
+        before = stream[1, max(start, 0)] - 1
+        for i in range(size):
+            if 0 <= start + i < length:
+                tokens[tile, i] = stream[0, np.uint64(start + i)]
+                documents[tile, i] = stream[1, np.uint64(start + i)] - before
+            else:
+                tokens[tile, i], documents[tile, i] = -1, 0
