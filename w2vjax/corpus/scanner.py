@@ -23,6 +23,7 @@ _ONE = np.uint64(1)
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 # `tail` holds a word's last eight bytes, so that most words are recognised from the slot alone.
 _SLOT = np.dtype([("tail", np.uint64), ("length", np.uint32), ("id", np.int32)])
+_FIRST_CAPACITY = 2**15
 # A thread forgets its words when it has this many, which bounds its memory.
 _THREAD_WORDS = 2**18
 
@@ -67,7 +68,8 @@ class _WordTable:
     def __init__(self, kinds: np.ndarray) -> None:
         self._kinds = kinds
         self._spellings = np.empty(0, np.uint8)  # Each word, then a space.
-        self._clear(capacity=2**15)
+        self.size = 0
+        self._clear(capacity=_FIRST_CAPACITY)
 
     def scan(self, text: bytes) -> np.ndarray:
         used = self._starts[self.size]
@@ -80,7 +82,7 @@ class _WordTable:
         while True:
             table = self._slots, self._spellings, self._starts, self.size
             read, written, self.size = _scan(data[done:], ids[count:], self._kinds, *table)
-            done, count = done + read, count + written
+            done, count = done + int(read), count + int(written)
             if done == len(text):
                 return ids[:count]
             words = self.spell(0, self.size)
@@ -110,8 +112,8 @@ def _character_kinds(tokenizer: str) -> np.ndarray:
     return kinds
 
 
-# Unsigned indices spare numba its check for negative ones, and _nrt=False its reference counts.
-@numba.njit(cache=True, nogil=True, _nrt=False)
+# Unsigned indices spare numba its check for negative ones.
+@numba.njit(cache=True, nogil=True)
 def _scan(
     text: np.ndarray,
     ids: np.ndarray,
@@ -120,12 +122,28 @@ def _scan(
     spellings: np.ndarray,
     starts: np.ndarray,
     size: int,
-) -> tuple[int, int, int]:
+) -> tuple[np.uint64, np.uint64, int]:
     """Runs until the text ends or the table is full. Returns bytes read, ids written and size."""
+
+    # A closure, because passing arrays to a function would count references at every byte.
+    def kind_at(position: np.uint64) -> int:
+        """The kind of the character that starts here. Its later bytes behave as marks."""
+        byte = text[position]
+        if byte < 0x80:
+            return kinds[byte]
+        if byte < 0xC0:
+            return _MARK
+        point = (byte & 0x1F) << 6 | text[position + uint64(1)] & 0x3F
+        if byte >= 0xE0:
+            point = point << 6 | text[position + uint64(2)] & 0x3F
+        if byte >= 0xF0:
+            point = (point & 0x7FFF) << 6 | text[position + uint64(3)] & 0x3F
+        return kinds[uint64(point)]
+
     position = count = uint64(0)
     mask = uint64(len(slots) - 1)
     while position < uint64(len(text)) and size < len(starts) - 1:
-        kind = _kind_at(text, position, kinds)
+        kind = kind_at(position)
         if kind != _LETTER:
             ids[count] = BREAK
             count += uint64(kind == _NEWLINE)
@@ -138,7 +156,7 @@ def _scan(
             tail = tail << uint64(8) | uint64(text[position])
             digest = (digest ^ tail) * _MIXER
             position += _ONE
-            kind = _kind_at(text, position, kinds)
+            kind = kind_at(position)
         length = position - start
 
         place = digest >> uint64(32) & mask
@@ -164,19 +182,3 @@ def _scan(
         ids[count] = slot.id
         count += _ONE
     return position, count, size
-
-
-@numba.njit(cache=True, nogil=True, _nrt=False, forceinline=True)
-def _kind_at(text: np.ndarray, position: int, kinds: np.ndarray) -> int:
-    """The kind of the character that starts here. Its later bytes behave as marks."""
-    byte = text[position]
-    if byte < 0x80:
-        return kinds[byte]
-    if byte < 0xC0:
-        return _MARK
-    point = (byte & 0x1F) << 6 | text[position + uint64(1)] & 0x3F
-    if byte >= 0xE0:
-        point = point << 6 | text[position + uint64(2)] & 0x3F
-    if byte >= 0xF0:
-        point = (point & 0x7FFF) << 6 | text[position + uint64(3)] & 0x3F
-    return kinds[uint64(point)]

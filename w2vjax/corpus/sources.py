@@ -13,7 +13,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from w2vjax.corpus import tables, tfds
+from w2vjax.corpus import delimited, tables, tfds
 from w2vjax.corpus.corpus import is_saved_corpus
 from w2vjax.corpus.reading import Reading
 from w2vjax.corpus.screening import SAMPLE_SIZE, refuse_binary, screen
@@ -131,8 +131,9 @@ def _read_stream(file: IO[bytes], name: str, suffix: str, reading: Reading) -> I
         is_array = suffix not in (".jsonl", ".ndjson") and sample.lstrip().startswith("[")
         parse = tables.json_array if is_array else tables.json_lines
         return _read_records(parse(read_lines(pieces), name), name, reading)
-    if suffix in (".csv", ".tsv") or column is not None or tables.looks_like_csv(sample):
-        return _read_documents(tables.csv_texts(read_lines(pieces), name, column), name, reading)
+    if suffix in (".csv", ".tsv") or column is not None or delimited.looks_like_csv(sample):
+        texts = delimited.csv_texts(read_lines(pieces), name, column)
+        return _read_documents(texts, name, reading)
     screen(sample, name, reading, suffix)
     return pieces
 

@@ -33,9 +33,8 @@ def read_lines(pieces: Iterable[bytes]) -> Iterator[str]:
                 start.clear()
 
 
-def join_documents(parts: Iterable[Part]) -> Iterator[bytes]:
+def join_documents(parts: Iterable[Any]) -> Iterator[bytes]:
     """Passes pieces on, and gathers documents that are strings into pieces."""
-    run: Iterator[Any]
     for kind, run in itertools.groupby(parts, type):
         if kind is bytes:
             yield from run

@@ -39,14 +39,14 @@ def make_tokenizer(settings: Mapping[str, Any]) -> Callable[[str | Iterable[Any]
 def find_tokenizer(tokenizer: str | Tokenizer) -> Tokenizer:
     if callable(tokenizer):
         return tokenizer
-    makers = {"words": _words, "whitespace": _whitespace, "nltk": _nltk, "jieba": _jieba}
-    return makers[tokenizer]()
+    return _MAKERS[tokenizer]()
 
 
 def normalise(text: str) -> str:
     """Lower case and NFC. It moves no word boundary, so it may come before or after splitting."""
-    # Turkish İ would otherwise become i and a combining dot.
-    return unicodedata.normalize("NFC", text.replace(_SOFT_HYPHEN, "").replace("İ", "i").lower())
+    lower = text.replace(_SOFT_HYPHEN, "").lower()
+    # Python lowers Turkish İ to an i with a second dot.
+    return unicodedata.normalize("NFC", lower.replace("i\u0307", "i"))
 
 
 @functools.cache
@@ -109,3 +109,11 @@ def _jieba() -> Tokenizer:
         return [word for odd, part in parts for word in (jieba.cut if odd % 2 else words)(part)]
 
     return tokenize
+
+
+_MAKERS: dict[str, Callable[[], Tokenizer]] = {
+    "words": _words,
+    "whitespace": _whitespace,
+    "nltk": _nltk,
+    "jieba": _jieba,
+}
