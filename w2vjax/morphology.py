@@ -41,16 +41,14 @@ def stems_and_endings(words: Iterable[Any]) -> list[tuple[str, str] | None]:
 def _split(word: str) -> tuple[str, str] | None:
     import lemminflect
 
-    lemmas = lemminflect.getAllLemmas(word)
-    for stem, *_ in lemmas.values():  # Later spellings are the rarer readings.
+    for stem, *_ in lemminflect.getAllLemmas(word).values():  # Later stems are rarer readings.
         if stem.lower() != word.lower():
             forms = lemminflect.getAllInflections(stem.lower())
             for tag, ending in _ENDINGS.items():
                 if word.lower() in forms.get(tag, ()):
                     return stem, ending
-    if not lemmas and word.endswith("s") and not word.endswith("ss") and len(word) > 3:
-        # The dictionary knows many nouns, and peoples such as Roman, but not their plurals.
-        for stem in word[:-1], word.removesuffix("ies") + "y":
-            if lemminflect.getAllLemmas(stem, "NOUN") or lemminflect.getAllLemmas(stem, "PROPN"):
+    if word.endswith("s"):  # The dictionary keeps plurals such as Romans apart, as proper nouns.
+        for stem, *_ in lemminflect.getAllLemmas(word, "PROPN").values():
+            if stem.lower() != word.lower():
                 return stem, "s"
     return None

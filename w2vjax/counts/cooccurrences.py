@@ -132,7 +132,7 @@ class Cooccurrences:
         digest = xxhash.xxh3_128(json.dumps(self.words).encode())
         for name, dtype in native.ARRAYS.items():
             for piece in pieces(getattr(self, name)):
-                digest.update(np.ascontiguousarray(piece, dtype))
+                digest.update(np.ascontiguousarray(piece, dtype).data)
         return digest.hexdigest()
 
     @functools.cached_property

@@ -11,14 +11,13 @@ import itertools
 import logging
 import threading
 from collections.abc import Iterator
-from typing import Literal
+from typing import Any, Literal
 
 import numba
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 from tqdm import tqdm
 
-from w2vjax import host
 from w2vjax.corpus import BREAK, Corpus
 from w2vjax.counts.cells import Block, Cells, offsets_of, spool
 from w2vjax.counts.streaming import PIECE, in_order, pieces, row_ranges
@@ -28,6 +27,8 @@ from w2vjax.settings import Settings, setting
 # Passes are cheap beside fresh memory, so this many are made even where one would fit.
 _USUAL_PASSES = 16
 _MOST_PASSES = 1000
+
+_lowest_bit: Any = numbers.trailing_zeros
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -55,12 +56,12 @@ def count_cells(corpus: Corpus, counting: Counting, threads: int, budget: int) -
 
 
 def _slots_per_pass(tokens: int, slot_bytes: int, budget: int) -> int:
-    fitting = budget // 3 // slot_bytes
+    fitting = budget // 4 // slot_bytes
     fewest = tokens // _MOST_PASSES + 1
     if fitting < fewest:
         raise InputError(
             f"Counting {tokens:,} tokens does not fit in {budget:,} bytes. "
-            f"Set memory_limit to at least {3 * fewest * slot_bytes // 2**20 + 1}M."
+            f"Set memory_limit to at least {4 * fewest * slot_bytes // 2**20 + 1}M."
         )
     return min(fitting, max(tokens // _USUAL_PASSES, 16 * PIECE // slot_bytes))
 
@@ -162,7 +163,8 @@ def _gather(
         count = 0
         for position in range(first, min(first + len(found), stop)):
             found[np.uint64(count)] = position  # A branch here would be unpredictable.
-            count += np.uint64(ids[np.uint64(position)] - first_word) < np.uint64(len(next_slots))
+            word = np.uint64(ids[np.uint64(position)] - first_word)
+            count += 1 if word < np.uint64(len(next_slots)) else 0
         for index in range(count):
             centre = found[index]
             slot = next_slots[ids[centre] - first_word]
@@ -221,11 +223,11 @@ def _finish(
         for high in range(len(coarse)):
             groups, coarse[high] = coarse[high], 0
             while groups:
-                group = 64 * high + trailing_zeros(groups)
+                group = 64 * high + _lowest_bit(groups)
                 groups &= groups - 1
                 bits, fine[group] = fine[group], 0
                 while bits:
-                    found = np.uint64(64 * group + trailing_zeros(bits))
+                    found = np.uint64(64 * group + _lowest_bit(bits))
                     bits &= bits - 1
                     columns[np.uint64(cell)], values[np.uint64(cell)] = found, sums[found]
                     sums[found] = 0

@@ -13,8 +13,8 @@ from w2vjax.errors import InputError
 NO_PARTNER = -1
 
 _WORDS_PER_TASK = 4096
-# One try costs about as much as this many cosines in a matrix product.
-_COSINES_PER_TRY = 32
+# A try costs about 32 cosines of a matrix product, so failed tries add a quarter at most.
+_WORDS_PER_TRY = 128
 
 
 def draw_partners(
@@ -85,7 +85,7 @@ def _reject(
     for row in range(len(drawn)):
         word = first + row
         found = 0
-        for _ in range(reach[word] // _COSINES_PER_TRY):
+        for _ in range(reach[word] // _WORDS_PER_TRY):
             other = int(rng.random() * reach[word])
             cosine = np.float32(0)
             for dimension in range(units.shape[1]):

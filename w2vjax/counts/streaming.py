@@ -17,6 +17,8 @@ Result = TypeVar("Result")
 # The items of an array that are handled at once.
 PIECE = 2**20
 
+_CAN_RELEASE = hasattr(mmap, "MADV_DONTNEED")
+
 
 def thread_count(workers: int | None) -> int:
     if workers is not None and workers < 1:
@@ -63,7 +65,4 @@ def release(*arrays: np.ndarray) -> None:
             owner = owner.base
         # Changes to a copy-on-write map live only in its pages.
         if isinstance(owner, np.memmap) and owner.mode not in ("c", None) and _CAN_RELEASE:
-            owner.base.madvise(mmap.MADV_DONTNEED)  # type: ignore[union-attr]
-
-
-_CAN_RELEASE = hasattr(mmap, "MADV_DONTNEED")
+            owner.base.madvise(mmap.MADV_DONTNEED)
