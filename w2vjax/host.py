@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import numpy.typing as npt
+import platformdirs
 import psutil
 
 from w2vjax.errors import InputError
@@ -34,6 +35,13 @@ def memory_budget(limit: int | str | None) -> int:
 
 def describe_bytes(count: float) -> str:
     return f"{count / 2**30:,.1f} GB" if count >= 2**30 else f"{count / 2**20:,.0f} MB"
+
+
+def cache_folder() -> Path:
+    """Where downloads and compiled programs are kept."""
+    return Path(
+        os.environ.get("W2VJAX_CACHE") or platformdirs.user_cache_dir("w2vjax")
+    ).expanduser()
 
 
 def scratch_array(shape: tuple[int, ...], dtype: npt.DTypeLike) -> np.ndarray:

@@ -120,5 +120,44 @@ def glove_loss(
     return jnp.where(count > 0, jnp.minimum(1, count / x_max) ** alpha, 0) * error**2
 
 
+def expected_likelihood_energy(
+    mean: Array, variance: Array, other_mean: Array, other_variance: Array
+) -> Array:
+    """`[..., T, M]` the log of the integral of two Gaussians' product (Vilnis and McCallum 2015).
+
+    Means are `[..., T, D]` and `[..., M, D]`. Variances have the same shapes (diagonal), or 1 in
+    place of D (spherical).
+    """
+    size = mean.shape[-1]
+    if variance.shape[-1] == 1:
+        both = variance + other_variance.mT
+        distance = _sums(mean**2) + _sums(other_mean**2).mT - 2 * _dots(mean, other_mean)
+        return -(size * jnp.log(2 * jnp.pi * both) + distance / both) / 2
+    both = variance[..., :, None, :] + other_variance[..., None, :, :]
+    distances = (mean[..., :, None, :] - other_mean[..., None, :, :]) ** 2
+    return -jnp.sum(jnp.log(2 * jnp.pi * both) + distances / both, -1) / 2
+
+
+def kl_energy(mean: Array, variance: Array, other_mean: Array, other_variance: Array) -> Array:
+    """`[..., T, M]` minus KL(other || this), with the shapes of `expected_likelihood_energy`."""
+    size, precision = mean.shape[-1], 1 / variance
+    if variance.shape[-1] == 1:
+        moments = precision * (size * other_variance + _sums(other_mean**2)).mT
+    else:
+        moments = _dots(precision, other_variance + other_mean**2)
+    distance = moments - 2 * _dots(precision * mean, other_mean) + _sums(precision * mean**2)
+    log_ratio = _sums(jnp.log(variance)) - _sums(jnp.log(other_variance)).mT
+    return -(distance - size + log_ratio * (size / variance.shape[-1])) / 2
+
+
+def max_margin_loss(true_energy: Array, false_energy: Array, margin: float = 1.0) -> Array:
+    """How far each true pair falls short of beating its false pair by `margin`."""
+    return jax.nn.relu(margin - true_energy + false_energy)
+
+
+def _sums(rows: Array) -> Array:
+    return rows.sum(-1, keepdims=True)
+
+
 def _dots(left: Array, right: Array) -> Array:
     return jnp.einsum("...td,...md->...tm", left, right, preferred_element_type=jnp.float32)

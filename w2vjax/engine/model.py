@@ -4,17 +4,27 @@ import abc
 import dataclasses
 import itertools
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
 from w2vjax.corpus import Corpus
+from w2vjax.errors import InputError
 from w2vjax.settings import Settings, setting
 from w2vjax.vectors import Vectors
+
+if TYPE_CHECKING:
+    from w2vjax.session import Session
 
 # Arrays whose first axis runs over groups of examples. The array named after a table holds the
 # `[groups, slots]` ids to look up in it, with -1 for none; the others are the loss's own data.
 Batch = dict[str, Any]
+# Some of a table's rows, with their keys. The rows may leave out the table's last columns.
+KeyedRows = tuple[Sequence[Hashable], np.ndarray]
+
+
+def group_count(batch: Batch) -> int:
+    return len(next(iter(batch.values())))
 
 
 class Kernel(NamedTuple):
@@ -58,7 +68,8 @@ class Table:
     """A matrix of parameters, and how its rows start and move.
 
     Attributes:
-        keys: What each row stands for. Continued training matches rows by key.
+        keys: What each row stands for, by which continued training matches rows. Rows that mean
+            nothing outside this run are given by their number alone.
         width: Columns.
         spread: Values start uniform in `[-spread, spread]`.
         rate: A factor on the model's learning rate.
@@ -66,7 +77,7 @@ class Table:
         bags: If given, a batch's ids name these bags of rows.
     """
 
-    keys: Sequence[Hashable]
+    keys: Sequence[Hashable] | int
     width: int
     spread: float = 0.0
     rate: float = 1.0
@@ -75,14 +86,11 @@ class Table:
 
     @property
     def rows(self) -> int:
-        return len(self.keys)
+        return self.keys if isinstance(self.keys, int) else len(self.keys)
 
-
-class State(NamedTuple):
-    """Each table and its accumulators. An infinite accumulator freezes its row."""
-
-    tables: dict[str, Any]
-    accumulators: dict[str, Any]
+    def by_id(self, values: np.ndarray) -> np.ndarray:
+        """What looking up each id gives."""
+        return self.bags.combine(values) if self.bags else values
 
 
 class Batches(Protocol):
@@ -92,6 +100,8 @@ class Batches(Protocol):
     group_size: int  # Examples in a group.
     examples: float  # In an epoch.
     peak_share: float  # The share of the examples that touch the busiest row.
+    volume: int  # What an epoch counts as in the progress bar, in `unit`.
+    unit: str
     repeats: bool  # Whether a chunk is the same in every epoch.
 
     def chunk(self, epoch: int, index: int) -> Batch: ...
@@ -102,17 +112,34 @@ class Model(Settings, abc.ABC):
     """Subclass this to train an objective of your own."""
 
     vector_size: int = setting(100, "Dimensions of each vector.", minimum=1, maximum=10_000)
-    learning_rate: float = setting(0.3, "AdaGrad's rate at the start.", above=0)
+    learning_rate: float | None = setting(
+        None, "AdaGrad's first rate, which falls to 0. By default the model's own.", above=0
+    )
 
-    batch_sizes: ClassVar[dict[str, int]] = {"cpu": 2048, "accelerator": 16_384}
+    batch_sizes: ClassVar[tuple[int, int]] = (1024, 16_384)  # On the CPU and on an accelerator.
+    least_epochs: ClassVar[int] = 5
     allows_bfloat16: ClassVar[bool] = False  # Whether accelerators may hand the loss such rows.
 
+    @property
+    def name(self) -> str:
+        return type(self).__name__.lower()
+
+    @property
+    def default_rate(self) -> float:
+        return 0.5
+
+    def prepare(self, data: Any, session: "Session") -> Any:
+        """Turns what was read, a `Corpus` or `Cooccurrences`, into what `batches` takes."""
+        if not isinstance(data, Corpus):
+            raise InputError("Only GloVe trains on co-occurrence counts. Use --model=glove.")
+        return data
+
     @abc.abstractmethod
-    def tables(self, data: Corpus) -> dict[str, Table]:
+    def tables(self, words: list[Any]) -> dict[str, Table]:
         """The parameters."""
 
     @abc.abstractmethod
-    def batches(self, data: Corpus, seed: int) -> Batches:
+    def batches(self, data: Any, session: "Session") -> Batches:
         """The examples."""
 
     @abc.abstractmethod
@@ -127,5 +154,12 @@ class Model(Settings, abc.ABC):
         """The objective's derivative as CPU code, where that beats XLA."""
         return None
 
-    def vectors(self, words: list[Any], tables: dict[str, np.ndarray]) -> Vectors:
-        return Vectors(words, tables["input"])
+    def vectors(
+        self, words: list[Any], tables: dict[str, Table], values: dict[str, np.ndarray]
+    ) -> Vectors:
+        """The result, from the trained `values` of the `tables`."""
+        return Vectors(words, tables["input"].by_id(values["input"]))
+
+    def rows_for(self, vectors: Vectors) -> dict[str, KeyedRows]:
+        """Rows that give these vectors, for training to go on from: the inverse of `vectors`."""
+        return {"input": (vectors.index_to_key, vectors.vectors)}

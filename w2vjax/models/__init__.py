@@ -1,5 +1,14 @@
 """The models: frozen, validated settings that state their tables, batches and loss."""
 
-from w2vjax.models.word2vec import CBOW, SkipGram
+from w2vjax.engine.model import Model
+from w2vjax.models.fasttext import FastText
+from w2vjax.models.gaussian import Gaussian
+from w2vjax.models.glove import GloVe
+from w2vjax.models.word2vec import CBOW, SkipGram, WindowModel
 
-__all__ = ["CBOW", "SkipGram"]
+# By the names that the command line and saved runs use.
+MODELS: dict[str, type[Model]] = {
+    model.__name__.lower(): model for model in (SkipGram, CBOW, FastText, GloVe, Gaussian)
+}
+
+__all__ = ["CBOW", "MODELS", "FastText", "Gaussian", "GloVe", "SkipGram", "WindowModel"]

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from typing import Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import w2vjax
 from w2vjax.corpus import Corpus
@@ -10,8 +10,11 @@ from w2vjax.engine.model import Batch, Batches, Kernel, Model, Table
 from w2vjax.models.word2vec_kernel import train_tiles
 from w2vjax.sampling.huffman import TreePaths
 from w2vjax.sampling.negatives import Negatives
-from w2vjax.sampling.tiles import Tiles
+from w2vjax.sampling.tiles import Targets, Tiles
 from w2vjax.settings import setting
+
+if TYPE_CHECKING:
+    from w2vjax.session import Session
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -30,8 +33,11 @@ class WindowModel(Model):
         0.75, "Negatives are drawn by their count to this power.", minimum=-5, maximum=5
     )
 
-    def batches(self, data: Corpus, seed: int) -> Batches:
-        return Tiles(data, self.window, self.sample, Negatives(data.counts, self.ns_exponent), seed)
+    def batches(self, data: Corpus, session: "Session") -> Batches:
+        return Tiles(data, self.window, self.sample, self.targets(data), session.training.seed)
+
+    def targets(self, data: Corpus) -> Targets:
+        return Negatives(data.counts, self.ns_exponent)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -52,19 +58,21 @@ class Word2Vec(WindowModel):
     def cbow(self) -> bool:
         return False
 
-    def tables(self, data: Corpus) -> dict[str, Table]:
-        size, words = self.vector_size, data.words
-        targets = words if self.loss == "negative" else range(len(words) - 1)
+    @property
+    def default_rate(self) -> float:
+        return 0.15 if self.cbow else 0.3
+
+    def tables(self, words: list[Any]) -> dict[str, Table]:
+        size = self.vector_size
+        targets = words if self.loss == "negative" else len(words) - 1
         rate, accumulator = (4.0, 0.01) if self.cbow else (1.0, 0.3)
         return {
             "input": Table(words, size, 1 / size, rate, accumulator),
             "output": Table(targets, size, accumulator=accumulator),
         }
 
-    def batches(self, data: Corpus, seed: int) -> Batches:
-        if self.loss == "negative":
-            return super().batches(data, seed)
-        return Tiles(data, self.window, self.sample, TreePaths(data.counts), seed)
+    def targets(self, data: Corpus) -> Targets:
+        return super().targets(data) if self.loss == "negative" else TreePaths(data.counts)
 
     def objective(self, rows: dict[str, Any], batch: Batch) -> tuple[Any, Any]:
         losses = w2vjax.losses
@@ -89,8 +97,6 @@ class SkipGram(Word2Vec):
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class CBOW(Word2Vec):
     """The mean of the words around a word predicts it."""
-
-    learning_rate: float = setting(0.15, "AdaGrad's rate at the start.", above=0)
 
     @property
     def cbow(self) -> bool:

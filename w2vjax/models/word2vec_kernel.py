@@ -1,9 +1,10 @@
 """The derivative of `Word2Vec.objective` for the CPU. Weights are laid out `[target, centre]`."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from w2vjax.engine.cpu.exponential import exp_of_negative, log1p_of_fraction
 from w2vjax.engine.cpu.matrices import (
     add_row,
     aligned_zeros,
@@ -11,7 +12,6 @@ from w2vjax.engine.cpu.matrices import (
     set_row,
     transpose,
 )
-from w2vjax.engine.cpu.step import GROUP, OUTPUTS, Desk, Job, next_group
 from w2vjax.engine.cpu.simd import (
     LANES,
     copysign,
@@ -20,22 +20,13 @@ from w2vjax.engine.cpu.simd import (
     load,
     matches,
     maximum,
-    multiply_add,
     spread,
     store,
     total,
 )
+from w2vjax.engine.cpu.step import GROUP, OUTPUTS, Desk, Job, next_group
 from w2vjax.engine.model import Batch
 from w2vjax.sampling.windows import distance_weights
-
-
-def _polynomial(function: np.ufunc, low: float, high: float) -> tuple[float, ...]:
-    fit = np.polynomial.Chebyshev.interpolate(function, 7, [low, high])
-    return tuple(fit.convert(kind=np.polynomial.Polynomial).coef[::-1].astype(np.float32))
-
-
-_EXP = _polynomial(np.exp, -1, 0)
-_LOG1P = _polynomial(np.log1p, 0, 1)
 
 
 class _Scratch(NamedTuple):
@@ -159,19 +150,9 @@ def _logistic(scores: np.ndarray, attract: np.ndarray, repel: np.ndarray) -> flo
         for i in range(0, scores.shape[1], LANES):
             score, pull = load(scores, (j, i)), load(attract, (j, i))
             weight = pull + load(repel, (j, i))
-            decay = _evaluate(_EXP, maximum(copysign(score, -1) * (1 / 16), -1))
-            for _ in range(4):  # exp(x) = exp(x / 16) ** 16.
-                decay = decay * decay
+            decay = exp_of_negative(copysign(score, -1))
             sigmoid = 0.5 + copysign(1 / (1 + decay) - 0.5, score)
-            softplus = maximum(score, 0) + _evaluate(_LOG1P, decay)
+            softplus = maximum(score, 0) + log1p_of_fraction(decay)
             loss = loss + (weight * softplus - pull * score)
             store(scores, (j, i), weight * sigmoid - pull)
     return total(loss)
-
-
-@helper
-def _evaluate(coefficients: tuple[float, ...], x: Any) -> Any:
-    value = spread(coefficients[0])
-    for i in range(1, len(coefficients)):
-        value = multiply_add(value, x, coefficients[i])
-    return value

@@ -33,6 +33,7 @@ class Tiles:
     Two tokens are a pair only if their `"documents"` are equal and not 0, which marks padding.
     """
 
+    unit = "words"
     repeats = False
 
     def __init__(
@@ -42,7 +43,7 @@ class Tiles:
         self.group_size = _tile_size(self._ids, window)
         keep = keep_probabilities(corpus.counts, sample)
         kept = keep * corpus.counts
-        self.examples = kept.sum()
+        self.examples, self.volume = kept.sum(), corpus.tokens_read
         self.peak_share = kept.max() / self.examples
         self.chunks = math.ceil(self.examples / _CHUNK_TOKENS)
         # The extra entry is where BREAK, which is -1, looks: it is never kept.

@@ -8,12 +8,13 @@ import numpy as np
 from w2vjax.engine.cpu.matrices import COLUMN_MULTIPLE, aligned_zeros
 from w2vjax.engine.cpu.step import Desk, Job
 from w2vjax.engine.cpu.tickets import new_board
-from w2vjax.engine.model import Bags, Batch, Kernel, State, Table
-
-_NO_BAGS = Bags(np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0, np.float32))
+from w2vjax.engine.model import Bags, Batch, Kernel, Table
+from w2vjax.engine.state import State, as_floats
 
 
 class KernelBackend:
+    asynchronous = False
+
     def __init__(
         self,
         kernel: Kernel,
@@ -37,20 +38,20 @@ class KernelBackend:
             "output": np.append(np.arange(size), np.arange(size, target.width) + 1),
         }
         columns = -(-(size + 2 * kernel.biased) // (2 * COLUMN_MULTIPLE)) * COLUMN_MULTIPLE
-        matrix, trainable = aligned_zeros(2, rows, columns), aligned_zeros(2, slots, columns)
-        _set_columns(trainable[:, :inputs], self._columns["input"], np.ones((1, source.width)))
-        _set_columns(trainable[:, inputs:], self._columns["output"], np.ones((1, target.width)))
+        constants = aligned_zeros(2, slots, columns)
         if kernel.biased:
-            _set_columns(matrix[:, self._rows["input"]], np.array([size + 1]), np.ones((1, 1)))
-            _set_columns(matrix[:, self._rows["output"]], np.array([size]), np.ones((1, 1)))
+            _set_columns(constants[:, :inputs], np.array([size + 1]), np.ones((1, 1)))
+            _set_columns(constants[:, inputs:], np.array([size]), np.ones((1, 1)))
 
         parts = 1 if workers <= 2 else workers
-        bags = source.bags or _NO_BAGS
-        capacity = -(-step_groups // parts) * (outputs + inputs * bags.sizes.max(initial=1))
+        bags, bag_slots = _stacked_bags(source, target, inputs, outputs)
+        capacity = -(-step_groups // parts) * (slots + bag_slots * bags.sizes.max(initial=0))
+        self._first_output = len(source.bags.scales) if target.bags and source.bags else source.rows
         self._shared: dict[str, Any] = {
-            "matrix": matrix,
+            "matrix": aligned_zeros(2, rows, columns),
             "accumulators": aligned_zeros(2, rows + -rows % COLUMN_MULTIPLE),
-            "trainable": trainable,
+            "constants": constants,
+            "bag_slots": bag_slots,
             "bag_offsets": bags.offsets,
             "bag_members": bags.members,
             "bag_scales": bags.scales,
@@ -69,7 +70,8 @@ class KernelBackend:
 
     def load(self, state: State) -> None:
         for name, rows in self._rows.items():
-            _set_columns(self._shared["matrix"][:, rows], self._columns[name], state.tables[name])
+            table = as_floats(state.tables[name])
+            _set_columns(self._shared["matrix"][:, rows], self._columns[name], table)
             self._shared["accumulators"][:, rows] = state.accumulators[name]
 
     def state(self) -> State:
@@ -83,8 +85,11 @@ class KernelBackend:
     def stage(self, batch: Batch) -> Batch:
         ids = np.concatenate([batch["input"], batch["output"]], axis=1, dtype=np.int32)
         outputs = ids[:, batch["input"].shape[1] :]
-        np.add(outputs, self._rows["output"].start, out=outputs, where=outputs >= 0)
+        np.add(outputs, self._first_output, out=outputs, where=outputs >= 0)
         return {**batch, "ids": ids}
+
+    def can_keep(self, size: int) -> bool:
+        return False
 
     def train(self, staged: Batch, rates: np.ndarray) -> np.ndarray:
         job = Job(
@@ -97,6 +102,19 @@ class KernelBackend:
         for thread in [self._pool.submit(self._kernel.run, job, d, staged) for d in self._desks]:
             thread.result()
         return np.array([column.sum(dtype=np.float64) for column in job.losses.T])
+
+
+def _stacked_bags(source: Table, target: Table, inputs: int, outputs: int) -> tuple[Bags, int]:
+    """The bags of both tables as one list, and how many of a group's first slots name bags."""
+    if target.bags is None:
+        return (source.bags, inputs) if source.bags else (Bags.of([]), 0)
+    first = source.bags or Bags.of([[row] for row in range(source.rows)])
+    both = Bags(
+        np.append(first.offsets, target.bags.offsets[1:] + len(first.members)),
+        np.append(first.members, target.bags.members + source.rows),
+        np.append(first.scales, target.bags.scales),
+    )
+    return both, inputs + outputs
 
 
 def _new_desk(own_ticket: int, inputs: int, outputs: int, columns: int) -> Desk:

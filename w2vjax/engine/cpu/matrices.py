@@ -103,7 +103,9 @@ def dot_rows(first: np.ndarray, i: int, second: np.ndarray, j: int) -> float:
     """`first[i] @ second[j]`."""
     sums = simd.spread(0)
     for column in range(0, first.shape[1], LANES):
-        sums = simd.multiply_add(simd.load(first, (i, column)), simd.load(second, (j, column)), sums)
+        sums = simd.multiply_add(
+            simd.load(first, (i, column)), simd.load(second, (j, column)), sums
+        )
     return simd.total(sums)
 
 
@@ -118,7 +120,9 @@ def set_row(out: np.ndarray, i: int, scale: float, source: np.ndarray, j: int) -
 def add_row(out: np.ndarray, i: int, scale: float, source: np.ndarray, j: int) -> None:
     """`out[i] += scale * source[j]`."""
     for column in range(0, out.shape[1], LANES):
-        added = simd.multiply_add(scale, simd.load(source, (j, column)), simd.load(out, (i, column)))
+        added = simd.multiply_add(
+            scale, simd.load(source, (j, column)), simd.load(out, (i, column))
+        )
         simd.store(out, (i, column), added)
 
 

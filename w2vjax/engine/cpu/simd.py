@@ -119,7 +119,9 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     def emit(builder: Any, at: Any, index: Any) -> None:
         address = builder.bitcast(at(*index), cgutils.voidptr_t)
         read, into_second_level, data = INT32(0), INT32(2), INT32(1)
-        emit_call(builder, "llvm.prefetch.p0", ir.VoidType(), address, read, into_second_level, data)
+        emit_call(
+            builder, "llvm.prefetch.p0", ir.VoidType(), address, read, into_second_level, data
+        )
 
     return instruction(types.void, (array, index), emit)
 
@@ -130,7 +132,9 @@ def matches(_: Any, integers: Any, index: Any, wanted: Any) -> Any:
 
     def emit(builder: Any, at: Any, index: Any, wanted: Any) -> Any:
         held = emit_load(builder, at(*index), wanted.type)
-        return builder.uitofp(builder.icmp_signed("==", held, emit_spread(builder, wanted)), REGISTER)
+        return builder.uitofp(
+            builder.icmp_signed("==", held, emit_spread(builder, wanted)), REGISTER
+        )
 
     return instruction(floats, (integers, index, integers.dtype), emit)
 

@@ -34,7 +34,6 @@ from w2vjax.engine.cpu.tickets import finish_ticket, take_ticket
 
 GROUP, OUTPUTS, _END, _HALF = range(4)  # Places in `Desk.cursor`.
 _PREFETCH_SLOTS = 32
-_ONE = np.float32(1)
 
 
 class Job(NamedTuple):
@@ -42,8 +41,9 @@ class Job(NamedTuple):
 
     matrix: np.ndarray  # [2, rows, columns] the input table above the output table.
     accumulators: np.ndarray  # [2, rows] a copy for each half.
-    trainable: np.ndarray  # [2, slots, columns] 0 in the columns that hold constants.
-    bag_offsets: np.ndarray  # Empty unless inputs are bags.
+    constants: np.ndarray  # [2, slots, columns] 1 in the column that faces a bias, else 0.
+    bag_slots: int  # How many of a group's first slots name bags.
+    bag_offsets: np.ndarray
     bag_members: np.ndarray
     bag_scales: np.ndarray
     slot_rates: np.ndarray
@@ -104,7 +104,7 @@ def _work_until_second_phase(job: Job, desk: Desk) -> bool:
         start = step * step_groups + step_groups * part // parts
         end = min(step * step_groups + step_groups * (part + 1) // parts, len(job.ids))
         if phase % 3 == 0:
-            _sort_updates(job, desk.scores.shape[1], half, part, start, end)
+            _sort_updates(job, half, part, start, end)
             _score(job, desk, half, start, end)
         elif phase % 3 == 2:
             _update(job, half, part, job.step_rates[step])
@@ -130,7 +130,7 @@ def _score(job: Job, desk: Desk, half: int, start: int, end: int) -> None:
         place, used = group % job.scores.shape[1], _used_outputs(job, desk, group)
         rows = job.rows[half, place * slots : place * slots + inputs + used]
         ahead = min(group + 1 + _PREFETCH_SLOTS // slots, end - 1)
-        _gather(job, job.matrix[half], rows, inputs, job.ids[group], job.ids[ahead])
+        _gather(job, half, rows, job.ids[group], job.ids[ahead])
         if inputs == 1:
             for j in range(used):
                 desk.scores[j, 0] = dot_rows(rows, 0, rows, 1 + j)
@@ -142,24 +142,23 @@ def _score(job: Job, desk: Desk, half: int, start: int, end: int) -> None:
 
 
 @helper
-def _gather(
-    job: Job, matrix: np.ndarray, rows: np.ndarray, inputs: int, ids: np.ndarray, ahead: np.ndarray
-) -> None:
-    bags = inputs if len(job.bag_offsets) else 0
-    for slot in range(bags):
+def _gather(job: Job, half: int, rows: np.ndarray, ids: np.ndarray, ahead: np.ndarray) -> None:
+    matrix, constants = job.matrix[half], job.constants[half]
+    for slot in range(job.bag_slots):
         if ahead[slot] >= 0:
             for member in range(job.bag_offsets[ahead[slot]], job.bag_offsets[ahead[slot] + 1]):
                 prefetch_row(matrix, job.bag_members[member])
         if ids[slot] >= 0:
-            first, scale = job.bag_offsets[ids[slot]], job.bag_scales[ids[slot]]
-            set_row(rows, slot, scale, matrix, job.bag_members[first])
-            for member in range(first + 1, job.bag_offsets[ids[slot] + 1]):
-                add_row(rows, slot, scale, matrix, job.bag_members[member])
-    for slot in range(bags, len(rows)):
+            set_row(rows, slot, np.float32(1), constants, slot)
+            for member in range(job.bag_offsets[ids[slot]], job.bag_offsets[ids[slot] + 1]):
+                add_row(rows, slot, job.bag_scales[ids[slot]], matrix, job.bag_members[member])
+    for slot in range(job.bag_slots, len(rows)):
         if ahead[slot] >= 0:
             prefetch_row(matrix, ahead[slot])
         if ids[slot] >= 0:
-            set_row(rows, slot, _ONE, matrix, ids[slot])
+            for i in range(0, rows.shape[1], LANES):
+                row = simd.load(matrix, (ids[slot], i)) + simd.load(constants, (slot, i))
+                simd.store(rows, (slot, i), row)
 
 
 @helper
@@ -177,7 +176,8 @@ def _form_gradients(job: Job, desk: Desk, half: int, group: int, used: int) -> N
     for slot in range(len(rows)):
         square = simd.spread(0)
         for i in range(0, rows.shape[1], LANES):
-            gradient = simd.load(gradients, (slot, i)) * simd.load(job.trainable, (half, slot, i))
+            trainable = 1 - simd.load(job.constants, (half, slot, i))
+            gradient = simd.load(gradients, (slot, i)) * trainable
             simd.store(rows, (slot, i), gradient)
             square = simd.multiply_add(gradient, gradient, square)
         job.squares[half, first + slot] = simd.total(square)
@@ -186,11 +186,10 @@ def _form_gradients(job: Job, desk: Desk, half: int, group: int, used: int) -> N
 
 
 @helper
-def _sort_updates(job: Job, inputs: int, half: int, part: int, start: int, end: int) -> None:
+def _sort_updates(job: Job, half: int, part: int, start: int, end: int) -> None:
     """Lists the rows that these groups touch, by owner: one pass to count and one to place."""
     updates, ends = job.updates[half, part], job.update_ends[half, part]
     owners, slots = job.updates.shape[1], job.ids.shape[1]
-    bags = inputs if len(job.bag_offsets) else 0
     for owner in range(owners + 1):
         ends[owner] = 0
     for placing in range(owners == 1, 2):
@@ -198,7 +197,7 @@ def _sort_updates(job: Job, inputs: int, half: int, part: int, start: int, end: 
             first = group % job.scores.shape[1] * slots
             for slot in range(slots):
                 row = job.ids[group, slot]
-                if row >= 0 and slot < bags:
+                if row >= 0 and slot < job.bag_slots:
                     for member in range(job.bag_offsets[row], job.bag_offsets[row + 1]):
                         _list(updates, ends, owners, placing, job.bag_members[member], first, slot)
                 elif row >= 0:
@@ -209,7 +208,13 @@ def _sort_updates(job: Job, inputs: int, half: int, part: int, start: int, end: 
 
 @helper
 def _list(
-    updates: np.ndarray, ends: np.ndarray, owners: int, placing: int, row: int, first: int, slot: int
+    updates: np.ndarray,
+    ends: np.ndarray,
+    owners: int,
+    placing: int,
+    row: int,
+    first: int,
+    slot: int,
 ) -> None:
     # Sixteen neighbours share an owner, as their accumulators share a cache line.
     owner = np.uint64(((row >> 4) * 0x9E3779B9 & 0xFFFFFFFF) * owners >> 32)

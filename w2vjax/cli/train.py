@@ -1,0 +1,40 @@
+"""Usage: w2vjax train --corpus=PATH --output=DIR [--model=skipgram] [FLAGS]
+
+Trains word vectors. The same command again resumes an interrupted run.
+A flag's default is the one for the first model that has it; GloVe's window is 10.
+"""
+
+import dataclasses
+
+from absl import flags
+
+from w2vjax.cli.corpus_flag import corpus_source, define_corpus_flag
+from w2vjax.cli.flags import define_flags, given_flags
+from w2vjax.cli.runtime import Cluster, cache_compilations, join_cluster
+from w2vjax.corpus import Reading
+from w2vjax.errors import InputError
+from w2vjax.models import MODELS
+from w2vjax.options import Training
+from w2vjax.training import train
+
+define_corpus_flag(__name__)
+_OUTPUT = flags.DEFINE_string("output", None, "The folder for checkpoints and the finished run.")
+_MODEL = flags.DEFINE_enum("model", "skipgram", list(MODELS), "What to train.")
+_START_FROM = flags.DEFINE_string("start_from", None, "A saved run or vector file to go on from.")
+define_flags(__name__, *MODELS.values(), Training, Reading, Cluster)
+
+
+def main(arguments: list[str]) -> None:
+    if arguments:
+        raise InputError(f"{arguments[0]!r} is not a flag. Name each file with --corpus=PATH.")
+    source = corpus_source()
+    if not _OUTPUT.value:
+        raise InputError("Name the folder for the result with --output=DIR.")
+    kind, given = MODELS[_MODEL.value], given_flags(*MODELS.values())
+    if ignored := given.keys() - {field.name for field in dataclasses.fields(kind)}:
+        raise InputError(f"--{min(ignored)} has no effect with --model={_MODEL.value}.")
+    model = kind(**given)
+    cache_compilations()
+    join_cluster(Cluster(**given_flags(Cluster)))
+    options = given_flags(Training, Reading)
+    train(source, model, output=_OUTPUT.value, start_from=_START_FROM.value, **options)

@@ -1,0 +1,36 @@
+"""Keeping the processes of a `jax.distributed` job in step. Alone, a process never loads JAX."""
+
+import hashlib
+import json
+import sys
+from typing import Any
+
+import numpy as np
+
+from w2vjax.errors import InputError
+
+
+def count() -> int:
+    jax = sys.modules.get("jax")
+    return jax.process_count() if jax and jax.distributed.is_initialized() else 1
+
+
+def index() -> int:
+    return sys.modules["jax"].process_index() if count() > 1 else 0
+
+
+def greatest(values: list[int]) -> list[int]:
+    """Each value's maximum over all hosts, which must all call this."""
+    if count() == 1:
+        return values
+    from jax.experimental import multihost_utils
+
+    return multihost_utils.process_allgather(np.array(values, np.int32)).max(axis=0).tolist()
+
+
+def require_same(value: Any, what: str) -> None:
+    digest = hashlib.sha256(json.dumps(value, sort_keys=True).encode()).digest()
+    number = int.from_bytes(digest[:4]) >> 1
+    highest, lowest_negated = greatest([number, -number])
+    if highest != -lowest_negated:
+        raise InputError(f"The hosts must all have the same {what}, but do not.")

@@ -1,0 +1,73 @@
+"""Chooses where a model trains, and refuses at once what cannot fit there."""
+
+import importlib.util
+import math
+from typing import Any, NamedTuple
+
+from w2vjax import host
+from w2vjax.engine import hosts
+from w2vjax.engine.model import Model, Table
+from w2vjax.errors import InputError
+from w2vjax.options import Training
+
+_HOST_COPIES = 2.5  # The tables in training, their copy for saving, and the finished vectors.
+_DEVICE_COPIES = 1.25  # The rest is for a step's rows and the chunks that wait.
+_SMALLER = "Lower vector_size or max_vocab, or raise min_count"
+
+
+class Placement(NamedTuple):
+    devices: list[Any]  # JAX's devices; none for the CPU kernel.
+    split: bool
+    host_bytes: int
+
+    @property
+    def accelerated(self) -> bool:
+        return bool(self.devices) and self.devices[0].platform != "cpu"
+
+
+def available_devices(model: Model, training: Training) -> list[Any]:
+    """The devices that the run may use; none where the CPU kernel is the faster path."""
+    free_to_choose = model.kernel() and training.devices is None and hosts.count() == 1
+    # JAX is slow to import, and finds accelerators only through these packages.
+    if free_to_choose and not any(map(importlib.util.find_spec, ("jax_plugins", "libtpu"))):
+        return []
+    import jax
+
+    devices = jax.devices()
+    if free_to_choose and devices[0].platform == "cpu":
+        return []
+    if training.devices is not None and training.devices > len(devices):
+        raise InputError(
+            f"devices is {training.devices}, but JAX finds {len(devices)}. To simulate more on the "
+            f"CPU, set JAX_NUM_CPU_DEVICES={training.devices}."
+        )
+    if hosts.count() > 1 and training.devices not in (None, len(devices)):
+        raise InputError(
+            f"Several hosts use all {len(devices)} of their devices; leave devices out."
+        )
+    return devices
+
+
+def place(devices: list[Any], tables: dict[str, Table], training: Training) -> Placement:
+    size = sum(4 * table.rows * (table.width + 1) for table in tables.values())
+    needed, budget = math.ceil(_HOST_COPIES * size), host.memory_budget(training.memory_limit)
+    if needed > budget:
+        allowed = "are free" if training.memory_limit is None else "are allowed by memory_limit"
+        raise InputError(
+            f"The tables need {host.describe_bytes(needed)} of memory, and only "
+            f"{host.describe_bytes(budget)} {allowed}. {_SMALLER}."
+        )
+    if not devices:
+        return Placement([], False, needed)
+
+    local = next(device for device in devices if device.process_index == hosts.index())
+    capacity = (local.memory_stats() or {}).get("bytes_limit", math.inf)
+    least = max(1, math.ceil(_DEVICE_COPIES * size / capacity))
+    # More devices than the tables need are slower: see docs/scaling.md.
+    count = len(devices) if hosts.count() > 1 else training.devices or min(least, len(devices))
+    if least > count:
+        raise InputError(
+            f"The tables need {host.describe_bytes(_DEVICE_COPIES * size)} on the devices, which "
+            f"have {host.describe_bytes(count * capacity)}. {_SMALLER}, or use {least} devices."
+        )
+    return Placement(devices[:count], training.split_tables or least > 1, needed)

@@ -1,0 +1,1 @@
+"""The step as compiled JAX code, for every model, on any number of devices."""

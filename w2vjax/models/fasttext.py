@@ -1,0 +1,84 @@
+"""fastText (Bojanowski et al. 2017): a word is the mean of its own row and its n-grams' rows."""
+
+import dataclasses
+from typing import Any, Literal
+
+import numpy as np
+
+from w2vjax.engine.model import Bags, KeyedRows, Table
+from w2vjax.errors import InputError
+from w2vjax.models.word2vec import Word2Vec
+from w2vjax.settings import setting
+from w2vjax.vectors import Subwords, SubwordVectors, Vectors
+from w2vjax.vectors.subwords import ngram_buckets
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class FastText(Word2Vec):
+    """The input table holds the words, then the buckets that they use, keyed by number."""
+
+    architecture: Literal["skipgram", "cbow"] = setting(
+        "skipgram", "Whether a word predicts its context, or the context the word."
+    )
+    min_n: int = setting(3, "Letters in the shortest n-gram.", minimum=1, maximum=100)
+    max_n: int = setting(6, "Letters in the longest n-gram.", minimum=1, maximum=100)
+    buckets: int = setting(
+        2_000_000, "How many rows n-grams are hashed into.", minimum=1, maximum=100_000_000
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.min_n > self.max_n:
+            raise InputError(f"min_n ({self.min_n}) must not be above max_n ({self.max_n}).")
+
+    @property
+    def cbow(self) -> bool:
+        return self.architecture == "cbow"
+
+    def tables(self, words: list[Any]) -> dict[str, Table]:
+        if not all(isinstance(word, str) for word in words):
+            raise InputError("fastText needs words made of letters. For ids, use skip-gram.")
+        offsets, hashes = ngram_buckets(words, self.min_n, self.max_n, self.buckets)
+        used = np.zeros(self.buckets, bool)
+        used[hashes] = True
+        ngram_rows = (len(words) - 1 + used.cumsum(dtype=np.int32))[hashes]
+        bags = Bags(
+            offsets=offsets + np.arange(len(offsets)),
+            members=np.insert(ngram_rows, offsets[:-1], np.arange(len(words))),
+            scales=(1 / (np.diff(offsets) + 1)).astype(np.float32),
+        )
+        tables = super().tables(words)
+        keys, rate = words + np.flatnonzero(used).tolist(), 3 * tables["input"].rate
+        tables["input"] = dataclasses.replace(tables["input"], keys=keys, rate=rate, bags=bags)
+        return tables
+
+    def vectors(
+        self, words: list[Any], tables: dict[str, Table], values: dict[str, np.ndarray]
+    ) -> Vectors:
+        used = _buckets_of(tables["input"], words)
+        ngrams = Subwords(self.min_n, self.max_n, self.buckets, used, values["input"][len(words) :])
+        return SubwordVectors(words, tables["input"].by_id(values["input"]), ngrams)
+
+    def rows_for(self, vectors: Vectors) -> dict[str, KeyedRows]:
+        words, hashing = vectors.index_to_key, (self.min_n, self.max_n, self.buckets)
+        table = self.tables(words)["input"]
+        rows = np.zeros((table.rows, table.width), np.float32)
+        if isinstance(vectors, SubwordVectors):
+            old = vectors.subwords
+            if (old.min_n, old.max_n, old.buckets) != hashing:
+                raise InputError(
+                    f"start_from has min_n={old.min_n}, max_n={old.max_n} and "
+                    f"buckets={old.buckets}. Use the same."
+                )
+            used = _buckets_of(table, words)
+            stored = np.arange(old.buckets) if old.bucket_ids is None else old.bucket_ids
+            _, here, there = np.intersect1d(used, stored, assume_unique=True, return_indices=True)
+            rows[len(words) + here] = old.rows[there]
+        # Each word's own row makes up what its n-grams lack.
+        assert table.bags and not isinstance(table.keys, int)
+        rows[: len(words)] = (vectors.vectors - table.by_id(rows)) / table.bags.scales[:, None]
+        return {"input": (table.keys, rows)}
+
+
+def _buckets_of(table: Table, words: list[Any]) -> np.ndarray:
+    return np.array(table.keys, object)[len(words) :].astype(np.int32)

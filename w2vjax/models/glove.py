@@ -1,0 +1,145 @@
+"""GloVe (Pennington et al. 2014), the co-occurrence filter, and two mends for inflections."""
+
+import dataclasses
+import functools
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import numpy as np
+
+import w2vjax
+from w2vjax import morphology
+from w2vjax.corpus import Corpus
+from w2vjax.counts import Cooccurrences, Counting, filter_counts
+from w2vjax.engine.model import Bags, Batch, Batches, Kernel, KeyedRows, Model, Table
+from w2vjax.errors import InputError
+from w2vjax.models.glove_kernel import train_cells
+from w2vjax.sampling.cells import Cells
+from w2vjax.settings import setting
+from w2vjax.vectors import Vectors
+
+if TYPE_CHECKING:
+    from w2vjax.session import Session
+
+_COUNTING = [field.name for field in dataclasses.fields(Counting)]
+_FILTERING = ("filter_gamma", "filter_epochs", "filter_vectors", "keep_inflections")
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class GloVe(Counting, Model):
+    """Each row of both tables is a vector and then its bias. A word's vector is their sum."""
+
+    x_max: float = setting(100.0, "Counts from this one up have full weight.", above=0)
+    alpha: float = setting(0.75, "The power in the weight of smaller counts.", minimum=0, maximum=2)
+    filter_words: int = setting(
+        0, "Filter the counts with this many unlike words for each word.", minimum=0, maximum=100
+    )
+    filter_gamma: float = setting(
+        15.0, "The filter drops contexts whose ratio of probabilities is below this.", above=1
+    )
+    filter_epochs: int = setting(
+        2, "Epochs of the first pass, which tells the filter what is unlike.", minimum=1
+    )
+    filter_vectors: str | None = setting(None, "Vectors to use in place of a first pass.")
+    keep_inflections: Literal["none", "rows", "both"] = setting(
+        "none", "Leave inflected words unfiltered: their rows, or both rows and columns."
+    )
+    stem_endings: bool = setting(False, "Train an inflected word as its stem plus its ending.")
+
+    batch_sizes: ClassVar[tuple[int, int]] = (2048, 65_536)
+    least_epochs: ClassVar[int] = 15
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.filter_words:
+            self.refuse_changes(*_FILTERING, because="without filter_words")
+        if self.filter_vectors is not None:
+            self.refuse_changes("filter_epochs", because="with filter_vectors")
+
+    @property
+    def default_rate(self) -> float:
+        return 0.2
+
+    def prepare(self, data: Corpus | Cooccurrences, session: "Session") -> Cooccurrences:
+        guide = None if self.filter_vectors is None else self._given_vectors(data.words)
+        counts = self._counted(data, session)
+        if not self.filter_words:
+            return counts
+        if guide is None:
+            shared = {name: getattr(self, name) for name in ("vector_size", "x_max", "alpha")}
+            with session.stage("first pass"):
+                guide = session.train_aside(counts, GloVe(**shared), self.filter_epochs).vectors
+        with session.stage("filter"):
+            spared = None if self.keep_inflections == "none" else morphology.inflected(counts.words)
+            filtered = filter_counts(
+                counts,
+                guide,
+                words=self.filter_words,
+                gamma=self.filter_gamma,
+                seed=session.training.seed,
+                keep_rows=spared,
+                keep_columns=spared if self.keep_inflections == "both" else None,
+                **session.resources,
+            )
+        session.stats["cells_dropped"] = dropped = counts.cell_count - filtered.cell_count
+        share = dropped / max(counts.cell_count, 1)
+        session.progress.say(f"The filter dropped {dropped:,} cells ({share:.1%}).")
+        return filtered
+
+    def tables(self, words: list[Any]) -> dict[str, Table]:
+        keys, bags = _stem_and_ending_rows(words) if self.stem_endings else (words, None)
+        table = Table(keys, self.vector_size + 1, 0.5 / self.vector_size, 1.0, 4.0, bags)
+        return {"input": table, "output": table}
+
+    def batches(self, data: Cooccurrences, session: "Session") -> Batches:
+        session.stats["cells"] = data.cell_count
+        return Cells(data, session.training.seed, session.workers, session.memory)
+
+    def objective(self, rows: dict[str, Any], batch: Batch) -> tuple[Any, Any]:
+        word, contexts, real = rows["input"], rows["output"], batch["output"] >= 0
+        counts = word.__array_namespace__().exp(batch["log_counts"]) * real
+        vectors, biases = (word[..., :-1], contexts[..., :-1]), (word[..., -1], contexts[..., -1])
+        losses = w2vjax.losses.glove_loss(*vectors, *biases, counts, self.x_max, self.alpha)
+        return losses.sum(), real.sum()
+
+    def kernel(self) -> Kernel:
+        return Kernel(functools.partial(train_cells, self.x_max, self.alpha), biased=True)
+
+    def vectors(
+        self, words: list[Any], tables: dict[str, Table], values: dict[str, np.ndarray]
+    ) -> Vectors:
+        both = values["input"][:, :-1] + values["output"][:, :-1]
+        return Vectors(words, tables["input"].by_id(both))
+
+    def rows_for(self, vectors: Vectors) -> dict[str, KeyedRows]:
+        if self.stem_endings:
+            raise InputError("With stem_endings, start_from must be a run that had them too.")
+        return dict.fromkeys(("input", "output"), (vectors.index_to_key, vectors.vectors / 2))
+
+    def _counted(self, data: Corpus | Cooccurrences, session: "Session") -> Cooccurrences:
+        counting = {name: getattr(self, name) for name in _COUNTING}
+        if isinstance(data, Corpus):
+            with session.stage("counting"):
+                return Cooccurrences.count(data, **counting, **session.resources)
+        differing = [name for name in _COUNTING if data.settings.get(name) != counting[name]]
+        self.refuse_changes(*differing, because="on counts that are already made")
+        return data
+
+    def _given_vectors(self, words: list[Any]) -> np.ndarray:
+        """Words without a vector get zeros: they are unlike no word, and stay unfiltered."""
+        given = w2vjax.load(self.filter_vectors)
+        known = [row for row, word in enumerate(words) if word in given]
+        if not known:
+            raise InputError(f"{self.filter_vectors} has none of the corpus's words.")
+        vectors = np.zeros((len(words), given.vector_size), np.float32)
+        vectors[known] = given[[words[row] for row in known]]
+        return vectors
+
+
+def _stem_and_ending_rows(words: list[Any]) -> tuple[list[Any], Bags]:
+    """Rows for the words, then for other stems and the endings; and each word's bag of them."""
+    rows = {word: row for row, word in enumerate(words)}
+    bags = []
+    for word, parts in zip(words, morphology.stems_and_endings(words), strict=True):
+        keys = [word] if parts is None else [parts[0], ("ending", parts[1])]
+        bags.append([rows.setdefault(key, len(rows)) for key in keys])
+    return list(rows), Bags.of(bags)
