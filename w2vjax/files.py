@@ -73,6 +73,34 @@ def atomic_directory(path: StrPath) -> Iterator[Path]:
     shutil.rmtree(old, ignore_errors=True)
 
 
+def check_unused(path: StrPath, overwrite: bool) -> None:
+    """Refuses to replace a file unasked."""
+    if Path(path).is_file() and not overwrite:
+        raise InputError(
+            f"{path} exists. Choose another name, or pass --overwrite (in Python, overwrite=True)."
+        )
+
+
+@contextlib.contextmanager
+def compressing(file: BinaryIO, path: StrPath) -> Iterator[Any]:
+    """Yields a stream into `file`, compressed as `open_binary` expects of the name `path`."""
+    suffix = Path(path).suffix.lower()
+    if suffix == ".zip":
+        with (
+            zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+            archive.open(Path(path).stem, "w", force_zip64=True) as member,
+        ):
+            yield member
+    elif suffix == ".gz":  # Higher levels take many times as long, and gain little on numbers.
+        with gzip.GzipFile("", "wb", 1, file, mtime=0) as stream:
+            yield stream
+    elif suffix in COMPRESSIONS:
+        with COMPRESSIONS[suffix](file, "wb") as stream:
+            yield stream
+    else:
+        yield file
+
+
 def open_binary(path: StrPath) -> io.BufferedReader:
     """Opens a file for reading, decompressing it if its name ends in one of `COMPRESSIONS`."""
     path = Path(path)
@@ -107,7 +135,7 @@ def _open_only_member(path: Path) -> Any:
             raise InputError(f"{path} cannot be opened ({error}). Unpack it first.") from error
 
 
-COMPRESSIONS: dict[str, Callable[[Path], Any]] = {
+COMPRESSIONS: dict[str, Callable[..., Any]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,

@@ -135,7 +135,10 @@ def check_output(folder: StrPath, overwrite: bool = False) -> None:
 
 def _take_apart(vectors: Vectors) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     keys = json.dumps(vectors.index_to_key, ensure_ascii=False).encode("utf-8", "surrogatepass")
-    arrays = {"keys": np.frombuffer(keys, np.uint8), "vectors": vectors.vectors}
+    arrays: dict[str, np.ndarray] = {
+        "keys": np.frombuffer(keys, np.uint8),
+        "vectors": vectors.vectors,
+    }
     if isinstance(vectors, GaussianVectors):
         return {"kind": "gaussian"}, arrays | {"variances": vectors.variances}
     if isinstance(vectors, SubwordVectors):

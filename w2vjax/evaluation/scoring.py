@@ -75,7 +75,7 @@ class _Scorer:
     def analogies(self, analogies: Analogies) -> AnalogyScore:
         asked = {name: self._find(lines, 4) for name, lines in analogies.sections.items()}
         questions = np.concatenate([np.empty((0, 4), int), *asked.values()])
-        covered = (questions >= 0).all(axis=1)
+        covered = questions.min(axis=1) >= 0
         correct = np.zeros_like(covered)
         if covered.any():
             commonest_forms = np.array([self.rows[spelling] for spelling in self.spellings])
@@ -90,7 +90,7 @@ class _Scorer:
 
     def similarity(self, rated: WordPairs) -> SimilarityScore:
         pairs = self._find(rated.pairs, 2)
-        covered = (pairs >= 0).all(axis=1)
+        covered = pairs.min(axis=1) >= 0
         first, second = unit_rows(self.matrix[pairs[covered].T])
         cosines, ratings = np.vecdot(first, second), np.array(rated.ratings)[covered]
         return SimilarityScore(

@@ -2,9 +2,10 @@
 
 import difflib
 import operator
+import re
 import unicodedata
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Container, Iterable, Sequence
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from w2vjax.errors import Error, InputError
 
 Key = str | int
 
+_UNPRINTABLE = re.compile(r"[\0-\x1f\x7f-\x9f\ud800-\udfff]")
 _SUGGESTIONS = 3
 _SHORTLIST = 300
 _LONGEST_MISSPELLING = 100
@@ -31,6 +33,10 @@ class UnknownKeyError(Error, KeyError):
         return f"{key!r} is not in the vocabulary." + (f" Did you mean {close}?" if close else "")
 
 
+def is_key(value: object) -> TypeGuard[Key]:
+    return isinstance(value, str | int | np.integer)
+
+
 def plain_keys(keys: Iterable[Any]) -> list[Key]:
     """The keys as Python's own strings and integers, which JSON can hold."""
     keys = list(keys)
@@ -40,6 +46,20 @@ def plain_keys(keys: Iterable[Any]) -> list[Key]:
         return [str(key) if isinstance(key, str) else operator.index(key) for key in keys]
     except TypeError as error:
         raise InputError(f"Keys must be strings or integers: {error}.") from error
+
+
+def typed_key(text: str, known: Container[Key]) -> Key:
+    """The key that someone means by typing `text`, which may be an integer's digits."""
+    if text in known:
+        return text
+    if re.fullmatch(r"-?[0-9]{1,100}", text) and int(text) in known:
+        return int(text)
+    return unicodedata.normalize("NFC", text)
+
+
+def printable(key: Key) -> str:
+    """The key with its control characters escaped, so that it cannot steer a terminal."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(key))
 
 
 def folded(key: Key) -> str:
@@ -58,8 +78,9 @@ def close_spellings(key: Any, known: Sequence[Key]) -> list[Key]:
         for row in np.sort(_most_shared_pairs(word, spellings))
     }
     ranked = sorted(likeness, key=likeness.__getitem__, reverse=True)[:_SUGGESTIONS]
-    same_word = [other for other in ranked if likeness[other] == 1]
-    return same_word or [other for other in ranked if likeness[other] >= 0.7]
+    best = likeness[ranked[0]]
+    least = 1 if best == 1 else max(0.7, best - 0.07)
+    return [other for other in ranked if likeness[other] >= least]
 
 
 def _most_shared_pairs(word: str, spellings: list[str]) -> np.ndarray:

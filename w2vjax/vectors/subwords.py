@@ -15,9 +15,6 @@ _FNV_OFFSET = np.uint32(2166136261)
 _FNV_PRIME = np.uint32(16777619)
 _WORDS_AT_ONCE = 4096
 
-# fastText's word for the end of a line, to which it gives no n-grams.
-END_OF_LINE = "</s>"
-
 
 def ngram_buckets(
     words: Sequence[Key], min_n: int, max_n: int, buckets: int
@@ -84,30 +81,45 @@ class Subwords:
                 f"{expected:,} n-gram buckets need a row each, not {len(self.rows):,}."
             )
 
-    def sums(self, words: Sequence[Key]) -> tuple[np.ndarray, np.ndarray]:
+    def means(self, words: Sequence[Key]) -> np.ndarray:
+        """The vectors of unseen words: the means of their n-grams' rows."""
+        sums, counts = self._sums(words)
+        return sums / np.maximum(counts, 1)
+
+    def with_own_rows(self, words: Sequence[Key], own_rows: np.ndarray) -> np.ndarray:
+        """The vectors of vocabulary words, whose own rows count as one more n-gram."""
+        sums, counts = self._sums(words)
+        return (own_rows + sums) / (counts + 1)
+
+    def own_rows(self, words: Sequence[Key], vectors: np.ndarray) -> np.ndarray:
+        """The inverse of `with_own_rows`."""
+        sums, counts = self._sums(words)
+        return vectors * (counts + 1) - sums
+
+    def dense(self, buckets: slice) -> np.ndarray:
+        """The rows of a range of buckets, zeros included."""
+        if self.bucket_ids is None:
+            return np.asarray(self.rows[buckets], np.float32)
+        block = np.zeros((buckets.stop - buckets.start, self.rows.shape[1]), np.float32)
+        stored = slice(*np.searchsorted(self.bucket_ids, [buckets.start, buckets.stop]))
+        block[self.bucket_ids[stored] - buckets.start] = self.rows[stored]
+        return block
+
+    def _sums(self, words: Sequence[Key]) -> tuple[np.ndarray, np.ndarray]:
         """The sum of each word's n-gram rows `[N, D]`, and its number of n-grams `[N, 1]`."""
         from scipy import sparse
 
         offsets, ids = ngram_buckets(words, self.min_n, self.max_n, self.buckets)
         counts = np.diff(offsets).astype(np.float32)[:, None]
         if self.bucket_ids is not None:
-            places = np.searchsorted(self.bucket_ids, ids)
+            # Matching types spares a converted copy of the bucket ids on every call.
+            places = np.searchsorted(self.bucket_ids, ids.astype(self.bucket_ids.dtype))
             stored = places < len(self.bucket_ids)
             stored[stored] = self.bucket_ids[places[stored]] == ids[stored]
             offsets, ids = np.append(0, stored.cumsum())[offsets], places[stored]
-        used, columns = np.unique(ids, return_inverse=True)
-        shape = (len(words), len(used))
-        bags = sparse.csr_array((np.ones(len(ids), np.float32), columns, offsets), shape)
-        return bags @ self.rows[used], counts
-
-    def dense(self, start: int, stop: int) -> np.ndarray:
-        """The rows of a range of buckets, zeros included."""
-        if self.bucket_ids is None:
-            return self.rows[start:stop]
-        block = np.zeros((min(stop, self.buckets) - start, self.rows.shape[1]), np.float32)
-        stored = slice(*np.searchsorted(self.bucket_ids, [start, stop]))
-        block[self.bucket_ids[stored] - start] = self.rows[stored]
-        return block
+        shape = (len(words), len(self.rows))
+        bags = sparse.csr_array((np.ones(len(ids), np.float32), ids, offsets), shape)
+        return np.asarray(bags @ self.rows, np.float32), counts
 
 
 class SubwordVectors(Vectors):
@@ -134,9 +146,10 @@ class SubwordVectors(Vectors):
 
         table = self.subwords
         copy = FastTextKeyedVectors(self.vector_size, table.min_n, table.max_n, table.buckets)
-        sums, counts = table.sums(self.index_to_key)
-        copy.vectors_vocab = self.vectors * (counts + 1) - sums
-        copy.vectors_ngrams = np.require(table.dense(0, table.buckets), requirements="OW")
+        copy.vectors_vocab = table.own_rows(self.index_to_key, self.vectors)
+        copy.vectors_ngrams = np.require(
+            table.dense(slice(0, table.buckets)), requirements=["O", "W"]
+        )
         return self._copied_into(copy)
 
     def _rows(self, keys: Sequence[Any]) -> np.ndarray:
@@ -146,6 +159,5 @@ class SubwordVectors(Vectors):
         words = np.array(keys, object)
         rows = np.empty((len(keys), self.vector_size), np.float32)
         rows[~unseen] = super()._rows(words[~unseen].tolist())
-        sums, counts = self.subwords.sums(words[unseen].tolist())
-        rows[unseen] = sums / np.maximum(counts, 1)
+        rows[unseen] = self.subwords.means(words[unseen].tolist())
         return rows

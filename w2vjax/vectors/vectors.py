@@ -11,17 +11,15 @@ import numpy as np
 import numpy.typing as npt
 
 from w2vjax.errors import InputError
-from w2vjax.vectors.keys import Key, UnknownKeyError, plain_keys
+from w2vjax.vectors.keys import Key, UnknownKeyError, is_key, plain_keys
+from w2vjax.vectors.query import Query, Terms, several
 from w2vjax.vectors.search import best_rows, inverse_norms, nearest, unit_rows
 
 if TYPE_CHECKING:
     from w2vjax.files import StrPath
 
-# One key or vector, or several; in a list, each may come as a pair with its weight.
-Terms = Key | np.ndarray | Iterable[Key | np.ndarray | tuple[Key | np.ndarray, float]] | None
 Neighbours = list[tuple[Key, float]]
 
-_KEY_TYPES = (str, int, np.integer)
 _KEYS_SHOWN = 8
 
 
@@ -36,6 +34,7 @@ class Vectors:
         self.key_to_index = dict(zip(self.index_to_key, range(len(self)), strict=True))
         self.vectors = np.asarray(matrix, np.float32).view()
         self.vectors.flags.writeable = False  # The lengths of the rows are cached.
+        self._last_head: Vectors | None = None  # Kept with its lengths, for `restrict_vocab`.
         if self.vectors.ndim != 2 or len(self.vectors) != len(self):
             raise InputError(
                 f"{len(self):,} keys need a matrix with a row each, "
@@ -61,9 +60,7 @@ class Vectors:
 
     def __getitem__(self, keys: Key | Iterable[Key]) -> np.ndarray:
         """A key's vector, or a matrix with a row for each of several keys."""
-        if isinstance(keys, _KEY_TYPES):
-            return self._rows([keys])[0]
-        return self._rows(list(keys))
+        return self._rows([keys])[0] if is_key(keys) else self._rows(several(keys, "keys"))
 
     def get_index(self, key: Key) -> int:
         if key not in self.key_to_index:
@@ -104,9 +101,9 @@ class Vectors:
         an array of every cosine. Answers come from the `restrict_vocab` commonest keys, or from
         `candidates`.
         """
-        query, asked = self._query(positive, negative)
+        query = self._query(positive, negative)
         pool = self._pool(restrict_vocab, candidates)
-        return pool._ranked(pool._cosines(query), asked, topn)
+        return pool._ranked(pool._cosines(query.direction), query.keys, topn)
 
     def most_similar_many(
         self,
@@ -117,14 +114,14 @@ class Vectors:
         candidates: Iterable[Key] | None = None,
     ) -> list[Neighbours]:
         """`most_similar(query)` for each query, many times faster than one by one."""
-        parsed = [self._query(query, None) for query in _several(queries, "queries")]
+        parsed = [self._query(query, None) for query in several(queries, "queries")]
         pool = self._pool(restrict_vocab, candidates)
         if not parsed or not pool or topn < 1:
             return [[] for _ in parsed]
-        directions, asked = zip(*parsed, strict=True)
-        count = topn + max(map(len, asked))
-        found = nearest(np.stack(directions), pool.vectors, pool._scales, count)
-        return [pool._named(*best, keys)[:topn] for best, keys in zip(found, asked, strict=True)]
+        directions = np.stack([query.direction for query in parsed])
+        count = topn + max(len(query.keys) for query in parsed)
+        found = zip(nearest(directions, pool.vectors, pool._scales, count), parsed, strict=True)
+        return [pool._named(*best, query.keys)[:topn] for best, query in found]
 
     def most_similar_cosmul(
         self,
@@ -136,15 +133,15 @@ class Vectors:
         candidates: Iterable[Key] | None = None,
     ) -> Any:
         """Like `most_similar`, but multiplies similarities (3CosMul, Levy and Goldberg 2014)."""
-        terms, weights, asked = self._terms(positive, negative)
-        pool = self._pool(restrict_vocab, candidates)
-        factors = ((1 + pool._cosines(unit_rows(terms))).clip(0) / 2) ** abs(weights)[:, None]
+        query = self._query(positive, negative)
+        pool, weights = self._pool(restrict_vocab, candidates), query.weights
+        factors = ((1 + pool._cosines(unit_rows(query.rows))).clip(0) / 2) ** abs(weights)[:, None]
         scores = factors[weights > 0].prod(axis=0) / (factors[weights < 0].prod(axis=0) + 1e-6)
-        return pool._ranked(scores, asked, topn)
+        return pool._ranked(scores, query.keys, topn)
 
     def doesnt_match(self, keys: Iterable[Key]) -> Key:
         """The key furthest from the mean of all. Unknown keys are left out, with a warning."""
-        keys = _several(keys, "keys")
+        keys = several(keys, "keys")
         known = [key for key in keys if key in self]
         if not known:
             raise InputError(f"None of {keys} is in the vocabulary.")
@@ -162,7 +159,7 @@ class Vectors:
         ignore_missing: bool = True,
     ) -> np.ndarray:
         """The weighted mean of the keys' vectors, or zeros if no key is known."""
-        keys = _several(keys, "keys")
+        keys = several(keys, "keys")
         shares = np.ones(len(keys), np.float32) if weights is None else np.asarray(weights, "f4")
         if shares.shape != (len(keys),):
             raise InputError(f"{len(keys)} keys need as many weights, not {shares.size}.")
@@ -181,7 +178,7 @@ class Vectors:
         tokens: list[int] = []
         offsets = [0]
         for document in documents:
-            tokens += map(columns.__getitem__, _several(document, "each document"))
+            tokens += map(columns.__getitem__, several(document, "each document"))
             offsets.append(len(tokens))
         known = np.array([key in self for key in columns], bool)
         rows = np.zeros((len(columns), self.vector_size), np.float32)
@@ -251,7 +248,7 @@ class Vectors:
         if candidates is not None:
             if restrict_vocab is not None:
                 raise InputError("Give restrict_vocab or candidates, not both.")
-            keys = list(dict.fromkeys(_several(candidates, "candidates")))
+            keys = list(dict.fromkeys(several(candidates, "candidates")))
             return Vectors(keys, self[keys])
         if restrict_vocab is None:
             return self
@@ -261,31 +258,8 @@ class Vectors:
             self._last_head = self.head(restrict_vocab)
         return self._last_head
 
-    _last_head: "Vectors | None" = None
-
-    def _terms(self, positive: Terms, negative: Terms) -> tuple[np.ndarray, np.ndarray, set[Key]]:
-        """A query's vectors (of length 1 for keys), their signed weights, and its keys."""
-        rows, weights, asked = [], [], set()
-        for terms, sign in ((positive, 1), (negative, -1)):
-            for term in _term_list(terms):
-                term, weight = term if isinstance(term, tuple | list) else (term, 1)
-                if isinstance(term, _KEY_TYPES):
-                    asked.add(term)
-                    term = self.get_vector(term, norm=True)
-                elif np.shape(term) != (self.vector_size,):
-                    raise InputError(
-                        f"A query is made of keys and of arrays of shape ({self.vector_size},), "
-                        f"not of a {type(term).__name__} of shape {np.shape(term)}."
-                    )
-                rows.append(term)
-                weights.append(sign * weight)
-        if not rows:
-            raise InputError("A query needs at least one key or vector.")
-        return np.array(rows, np.float32), np.array(weights, np.float32), asked
-
-    def _query(self, positive: Terms, negative: Terms) -> tuple[np.ndarray, set[Key]]:
-        terms, weights, asked = self._terms(positive, negative)
-        return unit_rows(weights @ terms), asked
+    def _query(self, positive: Terms, negative: Terms) -> Query:
+        return Query.parse(positive, negative, self.get_vector, self.vector_size)
 
     def _ranked(self, scores: np.ndarray, asked: set[Key], topn: int | None) -> Any:
         if topn is None:
@@ -295,17 +269,3 @@ class Vectors:
     def _named(self, rows: np.ndarray, scores: np.ndarray, asked: set[Key]) -> Neighbours:
         keys = map(self.index_to_key.__getitem__, rows.tolist())
         return [pair for pair in zip(keys, scores.tolist(), strict=True) if pair[0] not in asked]
-
-
-def _term_list(terms: Any) -> list[Any]:
-    if terms is None:
-        return []
-    is_vector = getattr(terms, "ndim", 0) == 1 and terms.dtype.kind == "f"
-    return [terms] if is_vector or isinstance(terms, _KEY_TYPES) else list(terms)
-
-
-def _several(items: Iterable[Any], name: str) -> list[Any]:
-    """Refuses one string, which would otherwise be taken letter by letter."""
-    if isinstance(items, str):
-        raise InputError(f"{name} must be a list, not the string {items[:40]!r}. Split it first.")
-    return list(items)

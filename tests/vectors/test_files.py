@@ -1,0 +1,71 @@
+import os
+import stat
+import zipfile
+
+import pytest
+
+from w2vjax.errors import InputError
+from w2vjax.files import COMPRESSIONS, atomic_directory, atomic_file, compressing, open_binary
+
+
+def write_file(path, content, fail=False):
+    with atomic_file(path) as file, compressing(file, path) as stream:
+        stream.write(content)
+        if fail:
+            raise KeyboardInterrupt
+
+
+def write_folder(path, name, fail=False):
+    with atomic_directory(path) as folder:
+        (folder / name).touch()
+        if fail:
+            raise KeyboardInterrupt
+
+
+def test_an_interrupted_file_leaves_the_old_one(tmp_path):
+    write_file(tmp_path / "file", b"old")
+    with pytest.raises(KeyboardInterrupt):
+        write_file(tmp_path / "file", b"new", fail=True)
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
+
+
+def test_a_folder_is_replaced_whole_or_not_at_all(tmp_path):
+    write_folder(tmp_path / "out", "first")
+    write_folder(tmp_path / "out", "second")
+    with pytest.raises(KeyboardInterrupt):
+        write_folder(tmp_path / "out", "third", fail=True)
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["out", "second"]
+
+
+def test_links_permissions_and_pipes_survive(tmp_path):
+    (tmp_path / "private").touch(0o600)
+    (tmp_path / "link").symlink_to("private")
+    write_file(tmp_path / "link", b"new")
+    assert (tmp_path / "private").read_bytes() == b"new"
+    assert stat.S_IMODE((tmp_path / "private").stat().st_mode) == 0o600
+    os.mkfifo(tmp_path / "pipe")
+    with os.fdopen(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+        write_file(tmp_path / "pipe", b"through")
+        assert pipe.read() == b"through"
+
+
+@pytest.mark.parametrize("suffix", COMPRESSIONS)
+@pytest.mark.parametrize("damage", [lambda content: content[:-20], lambda content: b"plain text"])
+def test_a_damaged_archive_is_named(tmp_path, suffix, damage):
+    path = tmp_path / f"text{suffix}"
+    write_file(path, bytes(range(256)) * 9)
+    path.write_bytes(damage(path.read_bytes()))
+    with pytest.raises(InputError, match=f"{path.name} is cut off"), open_binary(path) as file:
+        file.read()
+
+
+def test_a_zip_must_hold_one_file(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("text8", "words")
+        archive.writestr("__MACOSX/._text8", "metadata")
+    with open_binary(tmp_path / "a.zip") as file:
+        assert file.read() == b"words"
+    with zipfile.ZipFile(tmp_path / "a.zip", "a") as archive:
+        archive.writestr("more", "words")
+    with pytest.raises(InputError, match=r"holds 2 \(text8, more\)"):
+        open_binary(tmp_path / "a.zip")

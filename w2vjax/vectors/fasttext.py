@@ -1,0 +1,149 @@
+"""fastText's `.bin`: settings, a dictionary, the rows of words and then of buckets, and outputs."""
+
+import dataclasses
+import io
+import re
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import numpy as np
+
+from w2vjax.errors import InputError
+from w2vjax.vectors.reader import PIECE_BYTES, Batch, Loading, check_vector_size, collect, stack
+from w2vjax.vectors.subwords import Subwords, SubwordVectors
+from w2vjax.vectors.vectors import Vectors
+
+MAGIC = struct.pack("<i", 793712314)
+
+_HEADER = struct.Struct("<4s13id3i2q")
+_ENTRY_TAIL = struct.Struct("<xqb")  # The NUL that ends a word, its count, and 0 for "not a label".
+_MATRIX_HEADER = struct.Struct("<?2q")  # Whether it is quantised, and its shape.
+_ENTRY = re.compile(rb"([^\0]*+)\0.{9}", re.DOTALL)
+_SUPERVISED = 3
+_ROWS_AT_ONCE = 2048
+
+
+class _Header(NamedTuple):
+    """Those with defaults only steer training, and are written as fastText's for skip-gram."""
+
+    magic: bytes = MAGIC
+    version: int = 12
+    size: int = 0
+    window: int = 5
+    epochs: int = 5
+    min_count: int = 1
+    negative: int = 5
+    word_ngrams: int = 1
+    loss: int = 2
+    model: int = 2
+    buckets: int = 0
+    min_n: int = 0
+    max_n: int = 0
+    rate_updates: int = 100
+    sample: float = 1e-4
+    entries: int = 0
+    words: int = 0
+    labels: int = 0
+    tokens: int = 0
+    pruned_buckets: int = -1
+
+
+def read(path: Path, file: io.BufferedReader, options: Loading) -> Vectors:
+    header = _Header(*_HEADER.unpack(_exactly(path, file, _HEADER.size)))
+    _check_header(path, header)
+    spellings = _read_words(path, file, header.words)
+    is_quantised, *shape = _MATRIX_HEADER.unpack(_exactly(path, file, _MATRIX_HEADER.size))
+    if is_quantised or shape != [header.words + header.buckets, header.size]:
+        raise InputError(f"{path} is quantised or damaged: its table does not fit its header.")
+    own = _read_rows(path, file, header.words, header.size, options.mmap)
+    if options.unicode_errors == "strict":  # fastText's published models hold a few broken words.
+        options = dataclasses.replace(options, unicode_errors="backslashreplace")
+    keys, own = collect(path, _in_batches(spellings, own), options)
+    if not header.buckets or not header.max_n:
+        return Vectors(keys, own)
+    rows = _read_rows(path, file, header.buckets, header.size, options.mmap)
+    subwords = Subwords(header.min_n, header.max_n, header.buckets, None, rows)
+    means = (subwords.with_own_rows(keys[part], own[part]) for part in _parts(len(keys)))
+    return SubwordVectors(keys, stack(means, options.mmap).reshape(own.shape), subwords)
+
+
+def write(vectors: Vectors, file: BinaryIO) -> None:
+    """Writes a model for queries. It has made-up counts and an output table of zeros."""
+    keys, (words, size) = vectors.index_to_key, vectors.vectors.shape
+    header = _Header(size=size, entries=words, words=words, tokens=words * (words + 1) // 2)
+    table = vectors.subwords if isinstance(vectors, SubwordVectors) else None
+    if table:
+        header = header._replace(buckets=table.buckets, min_n=table.min_n, max_n=table.max_n)
+    file.write(_HEADER.pack(*header))
+    file.writelines(
+        str(key).encode() + _ENTRY_TAIL.pack(words - i, 0) for i, key in enumerate(keys)
+    )
+    file.write(_MATRIX_HEADER.pack(False, words + header.buckets, size))
+    for part in _parts(words):
+        rows = vectors.vectors[part]
+        file.write((table.own_rows(keys[part], rows) if table else rows).tobytes())
+    if table:
+        file.writelines(table.dense(part).ravel().view("B").data for part in _parts(table.buckets))
+    file.write(_MATRIX_HEADER.pack(False, words, size))
+    file.writelines(bytes(vectors.vectors[part].nbytes) for part in _parts(words))
+
+
+def _check_header(path: Path, header: _Header) -> None:
+    if header.version not in (11, 12):
+        raise InputError(f"{path} has fastText's format {header.version}; w2vjax reads 11 and 12.")
+    if header.pruned_buckets >= 0:
+        raise InputError(f"{path} is a quantised fastText model. Load the full .bin or the .vec.")
+    if header.model == _SUPERVISED or header.labels:
+        raise InputError(
+            f"{path} is a supervised fastText classifier, not a model of word vectors. "
+            "Load its .vec file, or the output of `fasttext print-word-vectors`."
+        )
+    check_vector_size(path, header.size)
+    if header.entries != header.words or min(header.words, header.buckets, header.max_n) < 0:
+        raise InputError(f"{path} is damaged: its header's counts are impossible.")
+
+
+def _read_words(path: Path, file: io.BufferedReader, count: int) -> list[bytes]:
+    words: list[bytes] = []
+    rest = b""
+    while len(words) < count:
+        # Entries take at least their tails, so this never reads past the dictionary.
+        least = (count - len(words)) * _ENTRY_TAIL.size - min(len(rest), _ENTRY_TAIL.size - 1)
+        piece = file.read(min(least, PIECE_BYTES))
+        if not piece or len(rest) > 2**16:
+            raise InputError(
+                f"{path}: the header promises {count:,} words, but the file holds {len(words):,}. "
+                "It is cut off or damaged: fetch it again."
+            )
+        piece, end = rest + piece, 0
+        while entry := _ENTRY.match(piece, end):
+            words.append(entry[1])
+            end = entry.end()
+        rest = piece[end:]
+    return words
+
+
+def _read_rows(path: Path, file: BinaryIO, count: int, size: int, mmap: bool) -> np.ndarray:
+    total = 4 * count * size
+    pieces = (
+        _exactly(path, file, min(PIECE_BYTES, total - n)) for n in range(0, total, PIECE_BYTES)
+    )
+    return stack(pieces, mmap).reshape(count, size)
+
+
+def _exactly(path: Path, file: BinaryIO, size: int) -> bytes:
+    content = file.read(size)
+    if len(content) < size:
+        raise InputError(f"{path} is cut off: it is shorter than its header says. Fetch it again.")
+    return content
+
+
+def _in_batches(spellings: list[bytes], rows: np.ndarray) -> Iterator[Batch]:
+    return ((spellings[part], rows[part]) for part in _parts(len(rows)))
+
+
+def _parts(count: int) -> Iterator[slice]:
+    starts = range(0, count, _ROWS_AT_ONCE)
+    return (slice(start, min(start + _ROWS_AT_ONCE, count)) for start in starts)

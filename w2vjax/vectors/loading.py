@@ -1,0 +1,34 @@
+"""Opens a saved run or another tool's vector file, whichever the path holds."""
+
+from pathlib import Path
+from typing import Any
+
+from w2vjax.files import StrPath, open_binary
+from w2vjax.run import MANIFEST, Run
+from w2vjax.vectors import fasttext, projector, word2vec
+from w2vjax.vectors.reader import Loading, collect
+from w2vjax.vectors.vectors import Vectors
+
+
+def load(path: StrPath, **options: Any) -> Vectors:
+    """Loads a saved run, a projector folder, or a word2vec, GloVe or fastText file.
+
+    The content decides the format, and the name the compression.
+
+    Args:
+        path: the file or folder.
+        **options: `limit` reads only the first vectors. `encoding` and `unicode_errors` decode the
+            keys. `mmap=True` keeps the vectors on disk, as a saved run's always are.
+    """
+    path, loading = Path(path).expanduser(), Loading(**options)
+    if path.name == MANIFEST:
+        path = path.parent
+    if (path / projector.ROWS).is_file() and not Run.exists(path):
+        return Vectors(*collect(path, projector.read_batches(path), loading))
+    if path.is_dir():
+        vectors = Run.load(path).vectors
+        return vectors.head(loading.limit) if loading.limit else vectors
+    with open_binary(path) as file:
+        if file.peek().startswith(fasttext.MAGIC):
+            return fasttext.read(path, file, loading)
+        return Vectors(*collect(path, word2vec.read_batches(path, file), loading))
