@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from w2vjax.corpus import BREAK, Corpus, phrases, scanner, spool, text
@@ -15,8 +16,7 @@ def spell():
             else:
                 documents[-1].append(corpus.words[word])
         assert documents.pop() == []
-        ids = corpus.ids.tolist()
-        assert corpus.counts.tolist() == [ids.count(word) for word in range(len(corpus.words))]
+        assert corpus.counts.tolist() == np.bincount(corpus.ids[corpus.ids != BREAK]).tolist()
         return documents
 
     return documents_of

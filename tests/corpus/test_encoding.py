@@ -22,10 +22,11 @@ def plain_words(text):
     for character in unicodedata.normalize("NFC", text):
         continues = unicodedata.category(character)[0] == "M" or character in "\u00ad\u200c\u200d"
         if character.isalnum() or character == "_" or (continues and words[-1]):
-            words[-1] += {"\u00ad": "", "İ": "i"}.get(character, character)
+            words[-1] += character.replace("\u00ad", "")
         else:
             words.append("")
-    return [unicodedata.normalize("NFC", word.lower()) for word in words if word]
+    lower = (word.lower().replace("i\u0307", "i") for word in words if word)
+    return [unicodedata.normalize("NFC", word) for word in lower]
 
 
 @pytest.mark.parametrize(
@@ -46,10 +47,10 @@ def test_words_of_many_scripts(read):
     assert read([text]) == [expected.split()]
 
 
-def test_a_character_of_every_block_is_classified(read):
+def test_characters_from_across_unicode(read):
     points = [point for point in range(1, sys.maxunicode, 97) if not 0xD800 <= point < 0xE000]
     lines = [f"a{chr(point)}b" for point in points if unicodedata.category(chr(point)) != "Cn"]
-    assert read(lines[:1500]) == list(map(plain_words, lines[:1500]))
+    assert read(lines) == list(map(plain_words, lines))
 
 
 def test_words_that_share_their_last_bytes_stay_apart(read):

@@ -72,4 +72,4 @@ def test_the_fingerprint_follows_words_and_ids():
 def test_a_corpus_made_by_hand():
     corpus = Corpus(np.array([0, 1, 0, BREAK], np.int32), ["a", "b"], np.array([2, 1]))
     assert corpus.tokens_read == 3
-    assert repr(corpus) == "<Corpus of 3 tokens in 1 documents; 2 words: 'a', 'b'>"
+    assert repr(corpus) == "<Corpus tokens=3 documents=1 words=2: 'a', 'b'>"

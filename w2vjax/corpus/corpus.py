@@ -124,8 +124,8 @@ class Corpus:
     def __repr__(self) -> str:
         commonest = ", ".join(map(repr, self.words[:5])) + (", ..." if len(self.words) > 5 else "")
         return (
-            f"<Corpus of {self.token_count:,} tokens in {len(self.ids) - self.token_count:,} "
-            f"documents; {len(self.words):,} words: {commonest}>"
+            f"<Corpus tokens={self.token_count:,} documents={len(self.ids) - self.token_count:,} "
+            f"words={len(self.words):,}: {commonest}>"
         )
 
 

@@ -4,7 +4,7 @@ import collections
 import dataclasses
 import itertools
 import numbers
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
@@ -49,8 +49,8 @@ def number_tokens(parts: Iterable[Part], tokenizer: str | Tokenizer) -> Numbered
             try:
                 yield np.fromiter(map(index.__getitem__, batch), np.int32, len(batch))
             except TypeError:
-                list(map(_as_word, (token for token in batch if token is not _END)))  # Names it.
-                raise
+                unhashable = (token for token in batch if not isinstance(token, Hashable))
+                raise _not_a_word(next(unhashable, batch[0])) from None
 
     ids, counts = _store_and_count(pieces())
     del index[_END]
@@ -83,7 +83,11 @@ def _as_word(token: Any) -> str | int:
         return str(token)
     if isinstance(token, numbers.Integral):
         return int(token)
-    raise InputError(
+    raise _not_a_word(token)
+
+
+def _not_a_word(token: Any) -> InputError:
+    return InputError(
         f"Tokens must be strings or whole numbers, but the corpus has the {type(token).__name__} "
         f"{token!r:.60}. Each document is a string or a flat list of tokens."
     )

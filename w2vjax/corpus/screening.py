@@ -12,7 +12,7 @@ SAMPLE_SIZE = 2**15
 _MARKUP_SUFFIXES = {".htm", ".html", ".xhtml", ".xml", ".rtf", ".pdf"}
 _MARKUP_START = re.compile(r"\s*(<\?xml|<!doctype|<html|<mediawiki|<doc id=|%PDF-|{\\rtf)", re.I)
 # A bare <s>, </s> or <unk> is an ordinary token.
-_MARKUP = re.compile(r"""<\w+ [\w:-]+=["']|<br ?/?>|</(?!s>)\w+>|"\w+": ?["\[{]""")
+_MARKUP = re.compile(r"""<\w+ [\w:-]+=["']|<br ?/?>|</(?!s>)\w+>|"\w+": ?["\[{]|\x1b\[[\d;]*m""")
 _KANA, _THAI = "\u3041-\u30ff", "\u0e01-\u0e4e"
 _UNSPACED = re.compile(f"[{HAN}{_KANA}{_THAI}]")
 # Words in these scripts average two to four characters; clauses have far more.

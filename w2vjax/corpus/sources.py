@@ -152,7 +152,7 @@ def _read_documents(items: Iterable[Any], name: str, reading: Reading) -> Iterat
 def _as_documents(items: Iterable[Any], name: str, encoding: str) -> Iterator[Part]:
     missing = 0
     for number, item in enumerate(items, 1):
-        if type(item) is list or type(item) is str:
+        if isinstance(item, (str, list, tuple)):
             yield item
         elif (document := _as_document(item, f"{name}: document {number:,}", encoding)) is None:
             missing += 1

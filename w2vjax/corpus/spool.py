@@ -1,7 +1,6 @@
 """A long run of ids that is written and read in pieces, and the loops that go over a piece."""
 
 import io
-import itertools
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator
@@ -47,7 +46,8 @@ class Spool:
             raise OSError(error.errno, f"{error.strerror}. {advice}") from error
 
     def pieces(self) -> Iterator[np.ndarray]:
-        return map(self._piece_at, range(0, self._size, PIECE_BYTES), itertools.repeat(self._size))
+        end = self._size  # Taken now, as `overwrite` resets it.
+        return (self._piece_at(start, end) for start in range(0, end, PIECE_BYTES))
 
     def overwrite(self, pieces: Iterable[np.ndarray]) -> None:
         """Replaces the content. `pieces` may draw on `self.pieces()` if they never outgrow it."""

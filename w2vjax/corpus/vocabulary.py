@@ -43,17 +43,14 @@ def _choose(corpus: Numbered, reading: Reading, keep: Set[Any]) -> np.ndarray:
         keys = [f"{word}\0".encode().translate(_SIGNED) for word in corpus.words[candidates]]
     except UnicodeEncodeError as error:
         raise InputError(f"The token {error.object[:-1]!r:.60} is not valid Unicode.") from error
-    order = [n for n in sorted(range(len(keys)), key=keys.__getitem__) if _fits(keys[n])]
+    longest = MAX_WORD_BYTES + 1
+    order = [n for n in sorted(range(len(keys)), key=keys.__getitem__) if len(keys[n]) <= longest]
     if len(order) < len(keys):
         message = "Words left out for being longer than %d bytes: %d."
         logging.getLogger(__name__).warning(message, MAX_WORD_BYTES, len(keys) - len(order))
     ranked = candidates[order]
     ranked = ranked[np.argsort(-corpus.counts[ranked], kind="stable")]
     return ranked[is_kept[ranked] | (np.arange(len(ranked)) < (reading.max_vocab or len(ranked)))]
-
-
-def _fits(key: bytes) -> bool:
-    return len(key) <= MAX_WORD_BYTES + 1
 
 
 def _require_two_words(corpus: Numbered, reading: Reading, size: int) -> None:
