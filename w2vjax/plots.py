@@ -28,7 +28,7 @@ _COLOURS = ("#332288", "#117733", "#CC6677", "#AA4499", "#44AA99", "#999933", "#
 # Where a label may go: its offset in points, and its alignment.
 _LABEL_PLACES = [
     ((x * reach, y * reach), ("center", "left", "right")[x], ("center", "bottom", "top")[y])
-    for reach in (5, 13)
+    for reach in (5, 10)
     for x, y in [(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)]
 ]
 
@@ -43,11 +43,11 @@ class Plot(Figure):
             raise InputError(f"{path}: a plot's name must end in .{', .'.join(FORMATS)}.")
         check_unused(path, overwrite)
         with atomic_file(path) as file:
-            self.savefig(file, format=kind, dpi=150)
+            self.savefig(file, format=kind, dpi=150, bbox_inches="tight")
 
     def _repr_png_(self) -> bytes:
         image = io.BytesIO()
-        self.savefig(image, format="png")
+        self.savefig(image, format="png", bbox_inches="tight")
         return image.getvalue()
 
 
@@ -111,12 +111,12 @@ def plot_losses(run: Run | Sequence[float]) -> Plot:
 def _flattened(rows: np.ndarray, leaders: list[int]) -> np.ndarray:
     """Points in a plane, by metric scaling (SMACOF); principal components pile neighbours up.
 
-    Each row starts beside its leader, and distances are squared, so that groups stay together.
+    Each row starts beside its leader, and long distances are stretched, to keep groups together.
     """
     start = rows[leaders] + rows / 4
     left, strengths, _ = np.linalg.svd(start - start.mean(axis=0), full_matrices=False)
     points = np.pad(left * strengths, ((0, 0), (0, 1)))[:, :2]
-    wanted = (1 - rows @ rows.T) ** 2
+    wanted = (1 - rows @ rows.T).clip(0) ** 1.5
     for _ in range(100):
         offsets = points[:, None] - points
         pulls = wanted / np.linalg.norm(offsets, axis=2).clip(1e-6)

@@ -44,6 +44,8 @@ def test_analogies_in_any_layout(read, text):
     [
         ("# nothing\n", "holds no"),
         ("a b 1\nc d\n", "line 2: expected two words, and a rating in column 3"),
+        ("a,b,NaN\nc,d,1\n", "line 1"),
+        ("w1,w2,score\na,b,\nc,d,1\n", "line 2"),
         ("a b 1\nc d nan\n", "line 2"),
         (": one\na b c d\n\na b c\n", "line 4: an analogy needs four words"),
         ("only some prose\n", "line 1: expected two words and a rating"),

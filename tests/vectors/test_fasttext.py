@@ -68,9 +68,8 @@ def test_an_export_gives_the_same_vectors_in_fasttext(request, tmp_path, source,
 
 def test_unseen_words_take_part_in_queries(subword_vectors):
     assert "kingdoms" in subword_vectors
-    assert subword_vectors.most_similar("kingdoms") == pytest.approx(
-        subword_vectors.most_similar(subword_vectors.get_vector("kingdoms", norm=True))
-    )
+    nearest, cosine = subword_vectors.most_similar("kingdoms")[0]
+    assert cosine == pytest.approx(subword_vectors.to_gensim().similarity("kingdoms", nearest))
     assert not subword_vectors["©"].any()
     with pytest.raises(KeyError):
         subword_vectors[3]

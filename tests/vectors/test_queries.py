@@ -40,6 +40,7 @@ def test_most_similar_matches_gensim(vectors, peer, query):
     assert_same_neighbours(vectors.most_similar(**query), peer.most_similar(**query))
 
 
+@pytest.mark.filterwarnings("ignore:Call to deprecated")
 def test_other_queries_match_gensim(vectors, peer):
     terms, words = (["king", "woman"], ["man"]), ["king", "man", "unknown", "w3", "w4"]
     assert_same_neighbours(vectors.most_similar_cosmul(*terms), peer.most_similar_cosmul(*terms))
@@ -86,6 +87,14 @@ def test_blockwise_search_equals_a_stable_sort(rows, count, block, seed):
         patch.setattr(search, "_SCORES_AT_ONCE", block)
         found = [places for places, _ in search.nearest(queries, matrix, np.ones(rows), count)]
     assert_array_equal(found, np.argsort(-queries @ matrix.T, kind="stable")[:, :count])
+
+
+@pytest.mark.parametrize("count", [1, 5, 9000])
+def test_the_best_of_many_scores_equal_a_stable_sort(count):
+    scores = np.random.default_rng(0).integers(0, 2000, 8000).astype("f4")
+    assert_array_equal(
+        search.best_rows(scores, count)[0], np.argsort(-scores, kind="stable")[:count]
+    )
 
 
 def test_integers_are_keys_and_never_row_numbers():

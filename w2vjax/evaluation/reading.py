@@ -11,6 +11,7 @@ from w2vjax.files import StrPath, open_binary
 
 # A decimal comma can only reach a cell where commas do not separate, or in quotes.
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_BROKEN_RATING = re.compile(r"-?(nan|inf|infinity|n/?a|null|none|#.*|.*\d\W\d.*|\W*)", re.I)
 _LINES_SAMPLED = 50
 
 Row = tuple[int, list[str]]  # A line's number and its cells.
@@ -101,8 +102,11 @@ def _word_pairs(path: StrPath, rows: list[Row]) -> WordPairs:
             f"{path}, line {rows[0][0]}: expected two words and a rating, or the four words of an "
             f"analogy, not {_quoted(rows[0][1])}."
         )
-    rows = rows[first:]  # What comes before is a title or a header.
-    word, rating = _columns([cells for _, cells in rows])
+    word, rating = _columns([cells for _, cells in rows[first:]])
+    # What comes before is a title or a header, unless it is a pair whose rating is broken.
+    before = rows[first - 1][1] if first else []
+    is_pair = len(before) >= word + 2 and _BROKEN_RATING.fullmatch("".join(before[rating:][:1]))
+    rows = rows[first - bool(is_pair) :]
     for number, cells in rows:
         has_words = len(cells) > rating and all(cells[word : word + 2])
         if not has_words or not _NUMBER.fullmatch(cells[rating]):

@@ -34,7 +34,7 @@ class UnknownKeyError(Error, KeyError):
 
 
 def is_key(value: object) -> TypeGuard[Key]:
-    return isinstance(value, str | int | np.integer)
+    return isinstance(value, (str, int, np.integer))
 
 
 def plain_keys(keys: Iterable[Any]) -> list[Key]:

@@ -10,7 +10,7 @@ from w2vjax.errors import InputError
 from w2vjax.vectors.keys import Key, is_key
 from w2vjax.vectors.search import unit_rows
 
-# One key or vector, or several; in a list, each may come as a pair with its weight.
+# One key or vector, or several; in a list, each may come as a pair with its signed weight.
 Terms = Key | np.ndarray | Iterable[Key | np.ndarray | tuple[Key | np.ndarray, float]] | None
 
 
@@ -30,7 +30,7 @@ class Query:
         for terms, sign in ((positive, 1), (negative, -1)):
             for term in _as_list(terms):
                 is_pair = isinstance(term, tuple | list) and len(term) == 2
-                term, weight = term if is_pair else (term, 1)
+                term, weight = term if is_pair else (term, sign)
                 if is_key(term):
                     keys.add(term)
                     term = unit_rows(look_up(term))
@@ -40,7 +40,7 @@ class Query:
                         f"not of a {type(term).__name__} of shape {np.shape(term)}."
                     )
                 rows.append(term)
-                weights.append(sign * weight)
+                weights.append(weight)
         if not rows:
             raise InputError("A query needs at least one key or vector.")
         return cls(np.array(rows, np.float32), np.array(weights, np.float32), keys)

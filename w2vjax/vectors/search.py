@@ -7,7 +7,7 @@ import numpy as np
 from w2vjax.errors import InputError
 
 _QUERIES_AT_ONCE = 1024
-_SCORES_AT_ONCE = 2**21
+_SCORES_AT_ONCE = 2**22
 
 
 def inverse_norms(matrix: np.ndarray) -> np.ndarray:
@@ -25,6 +25,11 @@ def unit_rows(matrix: np.ndarray) -> np.ndarray:
     return matrix * inverse_norms(matrix)[..., None]
 
 
+def cosine(first: np.ndarray, second: np.ndarray) -> float:
+    lengths = (float(first.dot(first)) * float(second.dot(second))) ** 0.5
+    return float(first.dot(second)) / lengths if lengths else 0.0
+
+
 def nearest(
     queries: np.ndarray, matrix: np.ndarray, scales: np.ndarray, count: int
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -40,7 +45,8 @@ def nearest(
 
 def best_rows(scores: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The places of the `count` highest scores, and those scores."""
-    rows = np.flatnonzero(scores >= _kth_highest(scores, count)) if len(scores) else np.arange(0)
+    sample = scores[:: max(1, len(scores) // (256 * count))]  # Its best bound the true best below.
+    rows = np.flatnonzero(scores >= _kth_highest(sample, count))
     rows = rows[np.argsort(-scores[rows], kind="stable")[:count]]
     return rows, scores[rows]
 
@@ -50,21 +56,21 @@ def _scan(
 ) -> tuple[np.ndarray, np.ndarray]:
     rows = np.zeros((len(queries), count), np.int64)
     best = np.full((len(queries), count), -np.inf, np.float32)
-    owners = np.repeat(np.arange(len(queries)), count)
     step = max(count, _SCORES_AT_ONCE // len(queries))
     for start in range(0, len(matrix), step):
-        scores = queries @ matrix[start : start + step].T
-        scores *= scales[start : start + step]
+        block, scale = matrix[start : start + step], scales[start : start + step]
+        is_block_smaller = block.shape[1] < len(queries)
+        scores = queries @ (block.T * scale) if is_block_smaller else queries @ block.T * scale
         # After the first block few scores beat a query's worst kept one, so little is sorted.
         hits = scores > best[:, -1:] if start else scores >= _kth_highest(scores, count)
         query, column = np.divmod(np.flatnonzero(hits), scores.shape[1])
-        pool_queries = np.concatenate([owners, query])
-        pool_rows = np.concatenate([rows.ravel(), start + column])
-        pool_scores = np.concatenate([best.ravel(), scores[query, column]])
+        changed = np.unique(query)
+        pool_queries = np.concatenate([changed.repeat(count), query])
+        pool_rows = np.concatenate([rows[changed].ravel(), start + column])
+        pool_scores = np.concatenate([best[changed].ravel(), scores[query, column]])
         order = np.lexsort((-pool_scores, pool_queries))
-        firsts = np.searchsorted(pool_queries[order], np.arange(len(queries)))
-        kept = order[firsts[:, None] + np.arange(count)]
-        rows, best = pool_rows[kept], pool_scores[kept]
+        kept = order[np.searchsorted(pool_queries[order], changed)[:, None] + np.arange(count)]
+        rows[changed], best[changed] = pool_rows[kept], pool_scores[kept]
     return rows, best
 
 

@@ -13,7 +13,7 @@ import numpy.typing as npt
 from w2vjax.errors import InputError
 from w2vjax.vectors.keys import Key, UnknownKeyError, is_key, plain_keys
 from w2vjax.vectors.query import Query, Terms, several
-from w2vjax.vectors.search import best_rows, inverse_norms, nearest, unit_rows
+from w2vjax.vectors.search import best_rows, cosine, inverse_norms, nearest, unit_rows
 
 if TYPE_CHECKING:
     from w2vjax.files import StrPath
@@ -60,7 +60,10 @@ class Vectors:
 
     def __getitem__(self, keys: Key | Iterable[Key]) -> np.ndarray:
         """A key's vector, or a matrix with a row for each of several keys."""
-        return self._rows([keys])[0] if is_key(keys) else self._rows(several(keys, "keys"))
+        if not is_key(keys):
+            return self._rows(several(keys, "keys"))
+        row = self.key_to_index.get(keys)
+        return self._rows([keys])[0] if row is None else self.vectors[row]
 
     def get_index(self, key: Key) -> int:
         if key not in self.key_to_index:
@@ -80,11 +83,11 @@ class Vectors:
 
     def similarity(self, first: Key, second: Key) -> float:
         """The cosine between two keys' vectors."""
-        return float(np.dot(*unit_rows(self[first, second])))
+        return cosine(self[first], self[second])
 
     def n_similarity(self, first: Iterable[Key], second: Iterable[Key]) -> float:
         """The cosine between the mean vectors of two lists of keys."""
-        return float(np.dot(*unit_rows(self.mean_vectors([first, second], pre_normalize=False))))
+        return cosine(*self.mean_vectors([first, second], pre_normalize=False))
 
     def most_similar(
         self,
@@ -264,7 +267,9 @@ class Vectors:
     def _ranked(self, scores: np.ndarray, asked: set[Key], topn: int | None) -> Any:
         if topn is None:
             return scores
-        return self._named(*best_rows(scores, topn + len(asked)), asked)[:topn] if topn > 0 else []
+        if topn < 1 or not self:
+            return []
+        return self._named(*best_rows(scores, topn + len(asked)), asked)[:topn]
 
     def _named(self, rows: np.ndarray, scores: np.ndarray, asked: set[Key]) -> Neighbours:
         keys = map(self.index_to_key.__getitem__, rows.tolist())

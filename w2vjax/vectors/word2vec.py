@@ -16,7 +16,7 @@ from w2vjax.vectors.threads import in_order
 from w2vjax.vectors.vectors import Vectors
 
 _HEADER = re.compile(rb"\s*(\d{1,30})[ \t]+(\d{1,30})[ \t\r]*(?:\n|\Z)")
-_PRINTABLE_ROW = re.compile(rb"\s*\S*[ \t][\t-\r -~]{32}")
+_PRINTABLE_ROW = re.compile(rb"\s*\S*[ \t](?:[\t-\r -~]{32}|[-+.,\deE\s]+\Z)")
 _FRACTION = re.compile(rb"-?\d\.\d{3,}(e-?\d+)?")
 _LONGEST_RECORD = 2**22
 
