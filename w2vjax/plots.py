@@ -38,7 +38,8 @@ class Plot(Figure):
 
     def save(self, path: StrPath, overwrite: bool = False) -> None:
         """Writes a PNG, SVG, PDF or JPEG file, as its name says."""
-        kind = Path(path).suffix.lower().removeprefix(".")
+        path = Path(path).expanduser()
+        kind = path.suffix.lower().removeprefix(".")
         if kind not in FORMATS:
             raise InputError(f"{path}: a plot's name must end in .{', .'.join(FORMATS)}.")
         check_unused(path, overwrite)
@@ -90,7 +91,7 @@ def plot_words(vectors: Vectors, words: Key | Iterable[Key], topn: int = 8) -> P
     ]
     for label in labels[: len(chosen)]:
         label.set(fontweight="bold", fontsize=13)
-    _spread(axes, labels)
+    _spread(figure, axes, labels)
     return figure
 
 
@@ -124,9 +125,9 @@ def _flattened(rows: np.ndarray, leaders: list[int]) -> np.ndarray:
     return points
 
 
-def _spread(axes: Axes, labels: list[Annotation]) -> None:
+def _spread(figure: Figure, axes: Axes, labels: list[Annotation]) -> None:
     """Moves each label to the first place beside its point where it covers least."""
-    renderer = FigureCanvasAgg(axes.get_figure(root=True)).get_renderer()
+    renderer = FigureCanvasAgg(figure).get_renderer()
     axes.apply_aspect()
     points = axes.transData.transform([label.xy for label in labels])
     taken = np.stack([points - 5, points + 5], axis=1)  # Boxes, as two corners each.

@@ -48,7 +48,7 @@ class Run:
 
     def save(self, folder: StrPath, overwrite: bool = False) -> None:
         """Writes the run. If that fails, a run that was in the folder is still whole."""
-        folder = Path(folder)
+        folder = Path(folder).expanduser()
         check_output(folder, overwrite)
         older = [found for path in folder.glob("*") if (found := _ARRAYS_NAME.fullmatch(path.name))]
         number = max((int(found[1]) for found in older), default=0) + 1
@@ -81,7 +81,7 @@ class Run:
         """Opens a saved run. Its arrays are mapped from disk, read-only, and read on first use."""
         manifest = _read_manifest(folder)
         with _explaining_damage(folder):
-            arrays = map_arrays(Path(folder, Path(manifest["arrays"]).name))
+            arrays = map_arrays(Path(folder, Path(manifest["arrays"]).name).expanduser())
             arrays |= {alias: arrays[name] for alias, name in manifest["aliases"].items()}
             return cls(
                 vectors=_put_together(manifest["vectors"], arrays),
@@ -95,7 +95,7 @@ class Run:
     @staticmethod
     def exists(folder: StrPath) -> bool:
         """Whether a save to this folder has finished."""
-        return Path(folder, MANIFEST).is_file()
+        return Path(folder, MANIFEST).expanduser().is_file()
 
     @staticmethod
     def load_settings(folder: StrPath) -> dict[str, Any]:
@@ -115,7 +115,7 @@ def check_output(folder: StrPath, overwrite: bool = False) -> None:
 
     Checkpoints, hidden files and what an interrupted save left do not count as use.
     """
-    folder = Path(folder)
+    folder = Path(folder).expanduser()
     nearest = next(path for path in [folder, *folder.absolute().parents] if path.exists())
     if not nearest.is_dir():
         raise InputError(f"{nearest} is a file, but a run is saved as a folder. Choose another.")
@@ -175,11 +175,11 @@ def _without_repeats(arrays: dict[str, np.ndarray]) -> tuple[dict[str, np.ndarra
 
 def _read_manifest(folder: StrPath) -> dict[str, Any]:
     if not Run.exists(folder):
-        unfinished = Path(folder, CHECKPOINTS).is_dir()
+        unfinished = Path(folder, CHECKPOINTS).expanduser().is_dir()
         advice = " Its training has not finished: run the same command again." if unfinished else ""
         raise InputError(f"{folder} is not a saved run, as it has no {MANIFEST}.{advice}")
     with _explaining_damage(folder):
-        manifest = json.loads(Path(folder, MANIFEST).read_bytes())
+        manifest = json.loads(Path(folder, MANIFEST).expanduser().read_bytes())
         is_ours = isinstance(manifest, dict) and manifest.get("format") == FORMAT
         is_newer = is_ours and manifest["version"] > VERSION
     if not is_ours:

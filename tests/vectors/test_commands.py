@@ -33,6 +33,13 @@ def test_an_unknown_word_is_one_message(cli, saved):
     assert result.stderr.endswith("'King' is not in the vocabulary. Did you mean 'king'?\n")
 
 
+def test_an_unseen_word_is_answered_with_a_note(cli, subword_vectors, tmp_path):
+    Run(subword_vectors, {}, np.ones(len(subword_vectors)), [], {}).save(tmp_path)
+    result = cli("similar", tmp_path, "King")
+    assert subword_vectors.most_similar("King")[0][0] in result.stdout
+    assert "Did you mean 'king'? Its vector comes from its n-grams." in result.stderr
+
+
 def test_export(cli, saved, tmp_path):
     cli("export", saved, tmp_path / "out.txt", "--format=glove", "--limit=2")
     assert list(load(tmp_path / "out.txt")) == ["king", "queen"]

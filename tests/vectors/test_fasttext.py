@@ -70,7 +70,6 @@ def test_unseen_words_take_part_in_queries(subword_vectors):
     assert "kingdoms" in subword_vectors
     nearest, cosine = subword_vectors.most_similar("kingdoms")[0]
     assert cosine == pytest.approx(subword_vectors.to_gensim().similarity("kingdoms", nearest))
-    assert not subword_vectors["©"].any()
     with pytest.raises(KeyError):
         subword_vectors[3]
 

@@ -5,12 +5,13 @@ analogy instead: `w2vjax similar VECTORS king woman --minus=man`.
 """
 
 import json
+import logging
 
 from absl import flags
 
 from w2vjax.cli.flags import define_flags, given_flags
 from w2vjax.errors import InputError
-from w2vjax.vectors.keys import printable, typed_key
+from w2vjax.vectors.keys import UnknownKeyError, printable, typed_key
 from w2vjax.vectors.loading import load
 from w2vjax.vectors.reader import Loading
 
@@ -29,6 +30,10 @@ def main(arguments: list[str]) -> None:
     path, *words = arguments
     vectors = load(path, **given_flags(Loading))
     keys = [typed_key(word, vectors.key_to_index) for word in words]
+    for key in keys:
+        if key in vectors and key not in vectors.key_to_index:
+            unknown = UnknownKeyError(key, vectors.index_to_key)
+            logging.getLogger(__name__).info("%s Its vector comes from its n-grams.", unknown)
     search = {"topn": FLAGS.topn, "restrict_vocab": FLAGS.restrict_vocab}
     if FLAGS.minus:
         title = " - ".join([" + ".join(words), *FLAGS.minus])

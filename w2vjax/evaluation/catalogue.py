@@ -14,7 +14,7 @@ _NOT_A_SET = re.compile(r"(^|/)(\.|__MACOSX/|(readme|licen[cs]e|notice|manifest)
 
 def local_sets(eval_dir: StrPath | None) -> dict[str, Path]:
     """The sets in a folder and its subfolders, or the one in a file, or else the package's own."""
-    root = _DATA if eval_dir is None else Path(eval_dir)
+    root = _DATA if eval_dir is None else Path(eval_dir).expanduser()
     if not root.exists():
         raise InputError(f"{root}: there is no such folder or file of evaluation sets.")
     if not root.is_dir():
