@@ -1,0 +1,36 @@
+"""Times a block of code without the time that XLA and numba spend compiling in it."""
+
+import contextlib
+import itertools
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from jax import monitoring
+from numba.core import event
+
+
+@contextlib.contextmanager
+def stopwatch() -> Iterator[dict[str, float]]:
+    """Yields a dict that has the seconds of `"work"` and `"compiling"` when the block ends."""
+    edges: list[tuple[float, int]] = []  # Compilations nest and overlap: 1 opens one, -1 closes it.
+
+    def note(name: str, start: float, end: float, **_: Any) -> None:
+        if name.startswith("/jax/core/compile/"):
+            edges.extend([(start, 1), (end, -1)])
+
+    seconds: dict[str, float] = {}
+    monitoring.register_event_time_span_listener(note)
+    try:
+        with event.install_recorder("numba:compiler_lock") as recorder:
+            start = time.perf_counter()
+            yield seconds
+            elapsed = time.perf_counter() - start
+    finally:
+        monitoring.unregister_event_time_span_listener(note)
+    edges += [(moment, 1 if edge.is_start else -1) for moment, edge in recorder.buffer]
+    depth, compiling = 0, 0.0
+    for (moment, change), (following, _) in itertools.pairwise(sorted(edges)):
+        depth += change
+        compiling += (following - moment) * (depth > 0)
+    seconds |= {"work": elapsed - compiling, "compiling": compiling}
