@@ -27,6 +27,7 @@ import math
 import sys
 import time
 from pathlib import Path
+from typing import Any
 
 from absl import flags
 from tqdm import tqdm
@@ -42,9 +43,15 @@ from .plan import Study
 from .report import write_report
 from .results import Results
 
-_VOCABULARY = 30_000
-_QUICK_VOCABULARY = 1000
-_QUICK = {"dimensions": "16", "figure_dimension": 16, "seeds": 1, "epochs": 1, "glove_epochs": 10}
+_READING: dict[str, Any] = {"max_vocab": 30_000}
+_QUICK_READING: dict[str, Any] = {"max_vocab": 1000}
+_QUICK: dict[str, Any] = {
+    "dimensions": "16",
+    "figure_dimension": 16,
+    "seeds": 1,
+    "epochs": 1,
+    "glove_epochs": 10,
+}
 
 FLAGS = flags.FLAGS
 define_corpus_flag(sys.argv[0])
@@ -78,7 +85,7 @@ def _run_unfinished(results: Results) -> None:
     from .running import Runner, similarity_sets  # JAX reads its settings as it is imported.
 
     sets = similarity_sets(FLAGS.eval_dir, FLAGS.download)
-    reading = {"max_vocab": _QUICK_VOCABULARY if FLAGS.quick else _VOCABULARY}
+    reading = _QUICK_READING if FLAGS.quick else _READING
     source = corpus_source() if FLAGS.corpus else "demo"
     runner = Runner(study, Corpus.read(source, **reading | given_flags(Reading)), sets, results)
     unfinished = [trial for trial in study.trials() if trial not in results.runs]

@@ -20,11 +20,14 @@ def draw_figures(results: Results, dimensions: list[int]) -> Plot:
     """A row of panels for each figure at each dimension."""
     rows = [(size, *figure) for size in dimensions for figure in _FIGURES]
     plot = Plot(figsize=(10, 3.3 * len(rows)), layout="constrained")
-    parts = np.ravel(plot.subfigures(len(rows), hspace=0.06))
-    for part, (size, title, label, field, sweep) in zip(parts, rows, strict=True):
+    grid = plot.add_gridspec(len(rows), hspace=0.06)
+    for row, (size, title, label, field, sweep) in enumerate(rows):
+        part = plot.add_subfigure(grid[row])
         part.suptitle(f"{title}, {size} dimensions", x=0.01, ha="left", fontweight="bold")
         methods = {getattr(point, field): point.method for point in sweep}
-        for axes, column in zip(part.subplots(1, len(ACCURACIES)), ACCURACIES, strict=True):
+        for axes, column in zip(
+            part.subplots(1, 3, gridspec_kw={"wspace": 0.08}), ACCURACIES, strict=True
+        ):
             axes.set(xlabel=label, ylabel=column, xticks=list(methods))
             _draw_panel(axes, results, methods, size, column)
         part.legend(*axes.get_legend_handles_labels(), loc="upper right", ncols=2, frameon=False)

@@ -111,7 +111,7 @@ class Study(Settings):
             yield from (Trial(method, size, seed) for method, size in dict.fromkeys(pairs))
 
     def model(self, trial: Trial) -> Model:
-        shared = {"vector_size": trial.dimension, "window": WINDOW}
+        shared: dict[str, Any] = {"vector_size": trial.dimension, "window": WINDOW}
         if trial.method in _OTHER_MODELS:
             kind, own = _OTHER_MODELS[trial.method]
             return getattr(w2vjax, kind)(**shared | own)

@@ -4,8 +4,6 @@ import functools
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 import w2vjax
 from w2vjax import Cooccurrences, Corpus, GloVe, InputError, Vectors, host
 from w2vjax.counts import context_table, drop_commonest_contexts, drop_random
@@ -81,9 +79,6 @@ class Runner:
     def _describe_corpus(self) -> dict[str, Any]:
         with stopwatch() as seconds:
             counts = self._counts
-        words = [word for word in plan.WORDS if word in counts.words]
-        contexts = [word for word in plan.CONTEXTS if word in counts.words]
-        table = context_table(counts, words, contexts).probabilities if words and contexts else []
         return {
             "tokens": self._corpus.tokens_read,
             "words": len(counts.words),
@@ -91,8 +86,13 @@ class Runner:
             "cells": counts.cell_count,
             "counting_seconds": seconds["work"],
             "probabilities": {
-                word: dict(zip(contexts, row, strict=True))
-                for word, row in zip(words, np.asarray(table).tolist(), strict=False)
+                word: {
+                    k: context_table(counts, [word], [k]).probabilities.item()
+                    for k in plan.CONTEXTS
+                    if k in counts.words
+                }
+                for word in plan.WORDS
+                if word in counts.words
             },
         }
 
