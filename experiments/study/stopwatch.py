@@ -4,10 +4,9 @@ import contextlib
 import itertools
 import time
 from collections.abc import Iterator
-from typing import Any
 
 from jax import monitoring
-from numba.core import event
+from numba.core.event import install_recorder
 
 
 @contextlib.contextmanager
@@ -15,14 +14,14 @@ def stopwatch() -> Iterator[dict[str, float]]:
     """Yields a dict that has the seconds of `"work"` and `"compiling"` when the block ends."""
     edges: list[tuple[float, int]] = []  # Compilations nest and overlap: 1 opens one, -1 closes it.
 
-    def note(name: str, start: float, end: float, **_: Any) -> None:
-        if name.startswith("/jax/core/compile/"):
-            edges.extend([(start, 1), (end, -1)])
+    def note(event: str, start_time: float, end_time: float, **_: str | int) -> None:
+        if event.startswith("/jax/core/compile/"):
+            edges.extend([(start_time, 1), (end_time, -1)])
 
     seconds: dict[str, float] = {}
     monitoring.register_event_time_span_listener(note)
     try:
-        with event.install_recorder("numba:compiler_lock") as recorder:
+        with install_recorder("numba:compiler_lock") as recorder:
             start = time.perf_counter()
             yield seconds
             elapsed = time.perf_counter() - start
