@@ -1,8 +1,13 @@
+import os
 import subprocess
 import sys
 
 import hypothesis
+import numpy as np
 import pytest
+
+# Set before JAX is imported. The suite runs on the CPU, as four devices, on any machine.
+os.environ |= {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "4"}
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30)
 hypothesis.settings.load_profile("seeded")
@@ -19,3 +24,39 @@ def cli():
         return result
 
     return run
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_cache(tmp_path_factory):
+    os.environ["W2VJAX_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+class Topics:
+    """Documents that each draw on one topic. A word's first letter is its topic."""
+
+    @staticmethod
+    def documents(count=400, length=12, topics=4, words=10, seed=0):
+        random = np.random.default_rng(seed)
+        return [
+            [f"{chr(ord('a') + topic)}{word}" for word in random.integers(words, size=length)]
+            for topic in random.integers(topics, size=count)
+        ]
+
+    @staticmethod
+    def purity(vectors, words=None):
+        """The share of the words' three nearest neighbours that have their topic."""
+        words = words or [word for word in vectors.index_to_key if word[-1].isdigit()]
+        pairs = [(word, near) for word in words for near, _ in vectors.most_similar(word, topn=3)]
+        return np.mean([word[0] == near[0] for word, near in pairs])
+
+
+@pytest.fixture(scope="session")
+def topics():
+    return Topics
+
+
+@pytest.fixture(scope="session")
+def topic_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("topics") / "topics.txt"
+    path.write_text("".join(" ".join(document) + "\n" for document in Topics.documents()))
+    return path

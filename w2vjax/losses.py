@@ -82,8 +82,7 @@ def negative_weights(pairs: Array, target_ids: Array, negative: int) -> tuple[Ar
     """
     size = pairs.shape[-1]
     tokens, drawn = target_ids[..., :size, None], target_ids[..., None, size:]
-    against = jnp.sum(pairs[..., None] * (tokens != drawn)[..., None, :, :], -2)
-    against *= negative / drawn.shape[-1]
+    against = pairs @ (tokens != drawn).astype(pairs.dtype) * (negative / drawn.shape[-1])
     return (
         jnp.concatenate([pairs, jnp.zeros_like(against)], -1),
         jnp.concatenate([jnp.zeros_like(pairs), against], -1),

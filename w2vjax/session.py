@@ -19,7 +19,7 @@ from w2vjax.engine.loop import Backend, Loop
 from w2vjax.engine.model import Batch, Model, Table, group_count
 from w2vjax.engine.placement import Placement, available_devices, place
 from w2vjax.engine.progress import Progress
-from w2vjax.engine.state import as_floats, initial_state
+from w2vjax.engine.state import initial_state
 from w2vjax.options import Training
 from w2vjax.vectors import Vectors
 
@@ -98,7 +98,7 @@ class Session:
                 checkpoints=checkpoints,
                 checkpoint_seconds=training.checkpoint_seconds,
             ).run(*position)
-        return {name: as_floats(table) for name, table in state.tables.items()}, losses
+        return state.tables, losses
 
     def _backend(
         self,

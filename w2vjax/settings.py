@@ -37,12 +37,13 @@ class Settings:
         for field in dataclasses.fields(self):
             if field.metadata:
                 object.__setattr__(self, field.name, _checked(field, getattr(self, field.name)))
-
-    def refuse_changes(self, *names: str, because: str) -> None:
-        """Raises if one of these settings, which would be ignored, is not at its default."""
         for field in dataclasses.fields(self):
-            if field.name in names and getattr(self, field.name) != field.default:
-                raise InputError(f"{field.name} has no effect {because}; leave it out.")
+            if field.name in self.unused() and getattr(self, field.name) != field.default:
+                raise InputError(f"{field.name} has no effect {self.unused()[field.name]}.")
+
+    def unused(self) -> dict[str, str]:
+        """The settings that the others make pointless, each with the condition that does so."""
+        return {}
 
 
 def _checked(field: dataclasses.Field[Any], value: Any) -> Any:

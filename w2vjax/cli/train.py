@@ -34,6 +34,8 @@ def main(arguments: list[str]) -> None:
     if ignored := given.keys() - {field.name for field in dataclasses.fields(kind)}:
         raise InputError(f"--{min(ignored)} has no effect with --model={_MODEL.value}.")
     model = kind(**given)
+    if ignored := given.keys() & model.unused().keys():  # Even at their defaults.
+        raise InputError(f"--{min(ignored)} has no effect {model.unused()[min(ignored)]}.")
     cache_compilations()
     join_cluster(Cluster(**given_flags(Cluster)))
     options = given_flags(Training, Reading)

@@ -45,14 +45,15 @@ class Reading(Settings):
             raise InputError(
                 f"encoding must be a name such as utf-8, cp1252 or gb18030, not {self.encoding!r}."
             ) from None
-        for name in ("phrase_scoring", "phrase_threshold", "phrase_passes"):
-            if not self.phrases and getattr(self, name) != getattr(Reading, name):
-                raise InputError(f"{name} has no effect without --phrases.")
         threshold = self.phrase_threshold
         if threshold is not None and self.phrase_scoring == "npmi" and threshold >= 1:
             raise InputError(f"phrase_threshold must be below 1 for npmi, not {threshold}.")
         if threshold is not None and self.phrase_scoring == "default" and threshold <= 0:
             raise InputError(f"phrase_threshold must be above 0, not {threshold}.")
+
+    def unused(self) -> dict[str, str]:
+        names = () if self.phrases else ("phrase_scoring", "phrase_threshold", "phrase_passes")
+        return dict.fromkeys(names, "without --phrases")
 
     def as_json(self) -> dict[str, Any]:
         """The settings as JSON values. A function cannot be stored, and is noted as "custom"."""

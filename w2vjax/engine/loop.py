@@ -105,7 +105,7 @@ class Loop:
             epoch, index = divmod(position, self.batches.chunks)
             self._totals[epoch] += np.asarray(sums)
             if not np.isfinite(self._totals[epoch]).all():
-                raise self._divergence("the loss or its gradient is not finite")
+                raise self._divergence("the loss is not finite")
             self.progress.advance()
             if index == self.batches.chunks - 1:
                 loss = _mean(*self._totals[epoch])
@@ -127,7 +127,7 @@ class Loop:
     def _checked_state(self) -> State:
         state = self.backend.state()
         if not largest_value(state) <= MAX_VALUE:
-            raise self._divergence(f"a value has grown beyond {MAX_VALUE}")
+            raise self._divergence(f"a value is beyond {MAX_VALUE:,} or not finite")
         return state
 
     def _divergence(self, sign: str) -> TrainingError:

@@ -3,6 +3,7 @@
 import abc
 import dataclasses
 import itertools
+import sys
 from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
@@ -32,6 +33,8 @@ class Kernel(NamedTuple):
 
     run: Callable[[Any, Any, Batch], None]
     biased: bool = False  # Whether each row ends in a bias, to be added to its products.
+    # Input i has nothing to do with output j, for j below the number of inputs, if |i - j| > reach.
+    reach: int = sys.maxsize
 
 
 @dataclasses.dataclass(frozen=True)
@@ -146,8 +149,8 @@ class Model(Settings, abc.ABC):
     def objective(self, rows: dict[str, Any], batch: Batch) -> tuple[Any, Any]:
         """The summed loss, and the weight of the examples that it sums over. A pure function.
 
-        `rows[name]` is `[groups, slots, width]`. Groups that pad a step have -1 for every id and
-        zeros for all else, and must add nothing.
+        `rows[name]` is `[groups, slots, width]`. The id -1 gives an arbitrary row, which must
+        add nothing to the loss. Groups that pad a step have -1 for every id and zeros for all else.
         """
 
     def kernel(self) -> Kernel | None:

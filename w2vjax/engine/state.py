@@ -7,13 +7,11 @@ import numpy as np
 from w2vjax.engine.model import Table
 
 # Trained values are rarely above 10. One beyond this means that the run has diverged.
-MAX_VALUE = 256
-# The XLA step holds tables as int32 multiples of this number's inverse: up to twice MAX_VALUE.
-FIXED_SCALE = 2**30 / MAX_VALUE
+MAX_VALUE = 1000
 
 
 class State(NamedTuple):
-    """Tables are float32, or int32 in fixed point. An infinite accumulator freezes its row."""
+    """Arrays of float32, by table. An infinite accumulator freezes its row."""
 
     tables: dict[str, Any]
     accumulators: dict[str, Any]
@@ -33,17 +31,6 @@ def initial_state(tables: dict[str, Table], seed: int) -> State:
     return state
 
 
-def as_floats(table: np.ndarray) -> np.ndarray:
-    if table.dtype == np.float32:
-        return table
-    return np.multiply(table, 1 / FIXED_SCALE, dtype=np.float32)
-
-
-def as_fixed(table: np.ndarray) -> np.ndarray:
-    return table if table.dtype == np.int32 else np.rint(table * FIXED_SCALE).astype(np.int32)
-
-
 def largest_value(state: State) -> float:
     """The greatest magnitude in any table, or NaN."""
-    ends = [as_floats(np.array([x.min(), x.max()])) for x in state.tables.values()]
-    return float(np.abs(ends).max())
+    return float(np.abs([(table.min(), table.max()) for table in state.tables.values()]).max())

@@ -48,12 +48,10 @@ class GloVe(Counting, Model):
     batch_sizes: ClassVar[tuple[int, int]] = (2048, 65_536)
     least_epochs: ClassVar[int] = 15
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def unused(self) -> dict[str, str]:
         if not self.filter_words:
-            self.refuse_changes(*_FILTERING, because="without filter_words")
-        if self.filter_vectors is not None:
-            self.refuse_changes("filter_epochs", because="with filter_vectors")
+            return dict.fromkeys(_FILTERING, "without filter_words")
+        return {} if self.filter_vectors is None else {"filter_epochs": "with filter_vectors"}
 
     @property
     def default_rate(self) -> float:
@@ -120,8 +118,9 @@ class GloVe(Counting, Model):
         if isinstance(data, Corpus):
             with session.stage("counting"):
                 return Cooccurrences.count(data, **counting, **session.resources)
-        differing = [name for name in _COUNTING if data.settings.get(name) != counting[name]]
-        self.refuse_changes(*differing, because="on counts that are already made")
+        for name, value in counting.items():
+            if value not in (getattr(Counting, name), data.settings.get(name)):
+                raise InputError(f"{name} has no effect on counts that are already made.")
         return data
 
     def _given_vectors(self, words: list[Any]) -> np.ndarray:

@@ -49,10 +49,9 @@ class Word2Vec(WindowModel):
 
     allows_bfloat16: ClassVar[bool] = True
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.loss == "hierarchical":
-            self.refuse_changes("negative", "ns_exponent", because="with loss='hierarchical'")
+    def unused(self) -> dict[str, str]:
+        names = ("negative", "ns_exponent") if self.loss == "hierarchical" else ()
+        return dict.fromkeys(names, "with the hierarchical loss")
 
     @property
     def cbow(self) -> bool:
@@ -86,7 +85,8 @@ class Word2Vec(WindowModel):
         return losses.tile_loss(hidden, rows["output"], *weights).sum(), pairs.sum()
 
     def kernel(self) -> Kernel:
-        return Kernel(functools.partial(train_tiles, self.window, self.negative, self.cbow))
+        run = functools.partial(train_tiles, self.window, self.negative, self.cbow)
+        return Kernel(run, reach=self.window) if self.loss == "negative" else Kernel(run)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

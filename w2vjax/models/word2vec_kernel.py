@@ -14,6 +14,7 @@ from w2vjax.engine.cpu.matrices import (
 )
 from w2vjax.engine.cpu.simd import (
     LANES,
+    any_above_zero,
     copysign,
     helper,
     kernel,
@@ -65,7 +66,7 @@ def _train(
         _weigh_pairs(scratch, documents, tile)
         if cbow:  # The score of a mean is the mean of the scores.
             _predict_own_centre(scratch)
-            multiply(centre_scores, scores, scratch.means)
+            multiply(centre_scores, scores, scratch.means, job.reach)
         if len(paths):
             _weigh_paths(scratch, paths[tile], len(scores))
         else:
@@ -74,7 +75,7 @@ def _train(
         desk.loss[1] = _sum_row(scratch.sums)
         if cbow:
             transpose(scratch.means_transposed, scratch.means)
-            multiply(scores, centre_scores, scratch.means_transposed)
+            multiply(scores, centre_scores, scratch.means_transposed, job.reach)
 
 
 @helper
@@ -120,7 +121,7 @@ def _weigh_negatives(scratch: _Scratch, outputs: np.ndarray, tile: int, negative
     for k in range(size, slots):
         set_row(scratch.repel, k, share, scratch.sums, 0)
         for start in range(0, size, LANES):
-            if total(matches(outputs, (tile, start), outputs[tile, k])) > 0:
+            if any_above_zero(matches(outputs, (tile, start), outputs[tile, k])):
                 for j in range(start, start + LANES):
                     if outputs[tile, j] == outputs[tile, k]:
                         add_row(scratch.repel, k, -share, scratch.pairs, j)
@@ -150,6 +151,9 @@ def _logistic(scores: np.ndarray, attract: np.ndarray, repel: np.ndarray) -> flo
         for i in range(0, scores.shape[1], LANES):
             score, pull = load(scores, (j, i)), load(attract, (j, i))
             weight = pull + load(repel, (j, i))
+            if not any_above_zero(weight):
+                store(scores, (j, i), spread(0))
+                continue
             decay = exp_of_negative(copysign(score, -1))
             sigmoid = 0.5 + copysign(1 / (1 + decay) - 0.5, score)
             softplus = maximum(score, 0) + log1p_of_fraction(decay)

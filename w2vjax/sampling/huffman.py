@@ -38,6 +38,8 @@ def _merge(weights: np.ndarray, above: np.ndarray) -> None:
 class TreePaths:
     """Makes `"output"`, a tile's distinct nodes, and `"paths"`, its choices by their slots."""
 
+    least_tile = 16
+
     def __init__(self, counts: np.ndarray) -> None:
         self._paths = huffman_paths(counts)
 
@@ -66,4 +68,4 @@ def _list_nodes(
                 if nodes[tile, slots[node]] != node:  # Its slot is left over from another tile.
                     nodes[tile, used], slots[node] = node, used
                     used += 1
-                paths[tile, i, level] = (slots[node] + 1) * (choice // (node + 1))
+                paths[tile, i, level] = (slots[node] + 1) * np.sign(choice)

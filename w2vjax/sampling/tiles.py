@@ -1,7 +1,7 @@
 """Subsamples the corpus and cuts what is left into shuffled tiles of neighbouring tokens."""
 
 import math
-from collections.abc import Callable
+from typing import Protocol
 
 import numba
 import numpy as np
@@ -14,8 +14,13 @@ MAX_REACH = 1024
 _CHUNK_TOKENS = 2**19  # After subsampling.
 _SPAN_TILES = 256  # So long that the pairs lost at a span's ends are about one in a thousand.
 
-# Makes the rest of a batch from its tiles of tokens.
-Targets = Callable[[np.ndarray, np.random.Generator], Batch]
+
+class Targets(Protocol):
+    """Makes the rest of a batch from its tiles of tokens."""
+
+    least_tile: int
+
+    def __call__(self, tokens: np.ndarray, random: np.random.Generator) -> Batch: ...
 
 
 def keep_probabilities(counts: np.ndarray, sample: float | None) -> np.ndarray:
@@ -40,7 +45,7 @@ class Tiles:
         self, corpus: Corpus, window: int, sample: float | None, targets: Targets, seed: int
     ) -> None:
         self._ids, self._targets, self._seed = np.asarray(corpus.ids), targets, seed
-        self.group_size = _tile_size(self._ids, window)
+        self.group_size = _tile_size(self._ids, window, targets.least_tile)
         keep = keep_probabilities(corpus.counts, sample)
         kept = keep * corpus.counts
         self.examples, self.volume = kept.sum(), corpus.tokens_read
@@ -67,7 +72,7 @@ class Tiles:
         return {"input": tokens, "documents": documents, **self._targets(tokens, random)}
 
 
-def _tile_size(ids: np.ndarray, window: int) -> int:
+def _tile_size(ids: np.ndarray, window: int, least: int) -> int:
     longest = _longest_document(ids, window + 1)
     if longest < 2:
         raise InputError(
@@ -77,7 +82,7 @@ def _tile_size(ids: np.ndarray, window: int) -> int:
     reach = longest - 1
     if reach > MAX_REACH:
         raise InputError(f"window must be at most {MAX_REACH:,} where documents are that long.")
-    return 16 * math.ceil(3 * reach / 16)
+    return max(least, 16 * math.ceil(3 * reach / 16))
 
 
 @numba.njit(cache=True, nogil=True)

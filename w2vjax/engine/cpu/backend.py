@@ -9,7 +9,7 @@ from w2vjax.engine.cpu.matrices import COLUMN_MULTIPLE, aligned_zeros
 from w2vjax.engine.cpu.step import Desk, Job
 from w2vjax.engine.cpu.tickets import new_board
 from w2vjax.engine.model import Bags, Batch, Kernel, Table
-from w2vjax.engine.state import State, as_floats
+from w2vjax.engine.state import State
 
 
 class KernelBackend:
@@ -57,8 +57,10 @@ class KernelBackend:
             "bag_scales": bags.scales,
             "slot_rates": np.repeat(np.float32([source.rate, target.rate]), [inputs, outputs]),
             "inverse_width": np.float32(1 / source.width),
+            "reach": min(kernel.reach, slots),
             "rows": aligned_zeros(2, step_groups * slots, columns),
-            "scores": aligned_zeros(2, step_groups, outputs * inputs),
+            "scores": (scores := aligned_zeros(2, step_groups, outputs, inputs)),
+            "flat_scores": scores.reshape(2, step_groups, -1),
             "squares": aligned_zeros(2, step_groups * slots),
             "updates": np.empty((2, parts, capacity, 3), np.uint32),
             "update_ends": np.zeros((2, parts, parts + 32), np.int64),  # With room between rows.
@@ -70,8 +72,7 @@ class KernelBackend:
 
     def load(self, state: State) -> None:
         for name, rows in self._rows.items():
-            table = as_floats(state.tables[name])
-            _set_columns(self._shared["matrix"][:, rows], self._columns[name], table)
+            _set_columns(self._shared["matrix"][:, rows], self._columns[name], state.tables[name])
             self._shared["accumulators"][:, rows] = state.accumulators[name]
 
     def state(self) -> State:

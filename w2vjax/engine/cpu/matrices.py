@@ -24,23 +24,27 @@ def aligned_zeros(*shape: int) -> np.ndarray:
 
 
 def _block_product(rows: int, registers: int) -> Any:
-    """An instruction that computes one block of `left @ right` wholly in registers."""
+    """An instruction that computes one block of `left @ right` wholly in registers.
+
+    Its `place` is the block's top and side, then the start and stop of each range to sum over.
+    """
 
     def emit(builder: Any, out: Any, left: Any, right: Any, place: Any) -> None:
-        top, side, depth = place
+        top, side, *ranges = place
         row_indices = [builder.add(top, top.type(i)) for i in range(rows)]
         column_indices = [builder.add(side, side.type(j * LANES)) for j in range(registers)]
         sums = [
             [cgutils.alloca_once_value(builder, simd.REGISTER(None)) for _ in column_indices]
             for _ in row_indices
         ]
-        with cgutils.for_range(builder, depth) as loop:
-            factors = [simd.emit_load(builder, right(loop.index, j)) for j in column_indices]
-            for i, row in zip(row_indices, sums, strict=True):
-                weight = simd.emit_spread(builder, builder.load(left(i, loop.index)))
-                for factor, cell in zip(factors, row, strict=True):
-                    added = simd.emit_multiply_add(builder, weight, factor, builder.load(cell))
-                    builder.store(added, cell)
+        for start, stop in zip(ranges[::2], ranges[1::2], strict=True):
+            with cgutils.for_range(builder, stop, start) as loop:
+                factors = [simd.emit_load(builder, right(loop.index, j)) for j in column_indices]
+                for i, row in zip(row_indices, sums, strict=True):
+                    weight = simd.emit_spread(builder, builder.load(left(i, loop.index)))
+                    for factor, cell in zip(factors, row, strict=True):
+                        added = simd.emit_multiply_add(builder, weight, factor, builder.load(cell))
+                        builder.store(added, cell)
         for i, row in zip(row_indices, sums, strict=True):
             for j, cell in zip(column_indices, row, strict=True):
                 simd.emit_store(builder, out(i, j), builder.load(cell))
@@ -57,17 +61,39 @@ _narrow_block = _block_product(ROW_MULTIPLE, 1)
 
 
 @helper
-def multiply(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
-    """`out[:] = left @ right`. Only `left` may be a transposed view."""
+def multiply(out: np.ndarray, left: np.ndarray, right: np.ndarray, reach: int) -> None:
+    """`out[:] = left @ right`. Only `left` may be a transposed view.
+
+    In the leading square of `left`, entries more than `reach` from the diagonal may be skipped.
+    """
     rows, columns = out.shape
-    depth = len(right)
+    square = min(rows, len(right))
     wide_columns = columns - columns % (_BLOCK_REGISTERS * LANES)
     for column in range(0, wide_columns, _BLOCK_REGISTERS * LANES):
         for row in range(0, rows, 4):
-            _wide_block(out, left, right, (row, column, depth))
+            start, stop = band(row, 4, reach, square)
+            _wide_block(out, left, right, (row, column, start, stop, square, len(right)))
     for column in range(wide_columns, columns, LANES):
         for row in range(0, rows, ROW_MULTIPLE):
-            _narrow_block(out, left, right, (row, column, depth))
+            start, stop = band(row, ROW_MULTIPLE, reach, square)
+            _narrow_block(out, left, right, (row, column, start, stop, square, len(right)))
+
+
+@helper
+def multiply_within(out: np.ndarray, left: np.ndarray, right: np.ndarray, reach: int) -> None:
+    """`out[:] = left @ right`, but for blocks of the leading square that lie beyond `reach`."""
+    for row in range(0, len(out), ROW_MULTIPLE):
+        start, stop = band(row, ROW_MULTIPLE, reach, out.shape[1])
+        for column in range(start - start % LANES, stop, LANES):
+            _narrow_block(out, left, right, (row, column, 0, len(right)))
+
+
+@helper
+def band(top: int, height: int, reach: int, square: int) -> tuple[int, int]:
+    """The columns of a square that are within `reach` of its diagonal. Rows below have all."""
+    if top >= square:
+        return 0, square
+    return max(0, top - reach), min(square, top + height + reach)
 
 
 @intrinsic

@@ -152,6 +152,15 @@ def total(_: Any, value: Any) -> Any:
 
 
 @intrinsic
+def any_above_zero(_: Any, value: Any) -> Any:
+    def emit(builder: Any, register: Any) -> Any:
+        lanes = builder.bitcast(builder.fcmp_ordered(">", register, REGISTER(None)), ir.IntType(LANES))
+        return builder.icmp_unsigned("!=", lanes, lanes.type(0))
+
+    return instruction(types.boolean, (floats,), emit)
+
+
+@intrinsic
 def multiply_add(_: Any, first: Any, second: Any, addend: Any) -> Any:
     return _lanewise(emit_multiply_add, first, second, addend)
 

@@ -25,6 +25,7 @@ from w2vjax.engine.cpu.matrices import (
     add_row,
     dot_rows,
     multiply,
+    multiply_within,
     prefetch_row,
     set_row,
     transpose,
@@ -48,8 +49,10 @@ class Job(NamedTuple):
     bag_scales: np.ndarray
     slot_rates: np.ndarray
     inverse_width: float
+    reach: int
     rows: np.ndarray  # [2, step's groups * slots, columns] gathered rows, then their gradients.
-    scores: np.ndarray  # [2, step's groups, outputs * inputs]
+    scores: np.ndarray  # [2, step's groups, outputs, inputs]
+    flat_scores: np.ndarray  # The same memory, with a row for each group.
     squares: np.ndarray  # [2, step's groups * slots] each gradient's squared norm.
     updates: np.ndarray  # [2, parts, capacity, 3] row, place in `rows` and slot, sorted by owner.
     update_ends: np.ndarray  # [2, parts, owners + 1]
@@ -87,9 +90,9 @@ def next_group(job: Job, desk: Desk) -> bool:
     ahead = min(place + 1 + _PREFETCH_SLOTS // job.ids.shape[1], job.scores.shape[1] - 1)
     cursor[OUTPUTS] = _used_outputs(job, desk, cursor[GROUP])
     for i in range(0, cursor[OUTPUTS] * desk.scores.shape[1], LANES):
-        halves = simd.load(job.scores, (0, place, i)) + simd.load(job.scores, (1, place, i))
+        halves = simd.load(job.flat_scores, (0, place, i)) + simd.load(job.flat_scores, (1, place, i))
         simd.store(desk.flat_scores, (0, i), halves)
-        simd.prefetch(job.scores, (1 - cursor[_HALF], ahead, i))
+        simd.prefetch(job.flat_scores, (1 - cursor[_HALF], ahead, i))
     return True
 
 
@@ -131,14 +134,13 @@ def _score(job: Job, desk: Desk, half: int, start: int, end: int) -> None:
         rows = job.rows[half, place * slots : place * slots + inputs + used]
         ahead = min(group + 1 + _PREFETCH_SLOTS // slots, end - 1)
         _gather(job, half, rows, job.ids[group], job.ids[ahead])
+        scores = job.scores[half, place, :used]
         if inputs == 1:
             for j in range(used):
-                desk.scores[j, 0] = dot_rows(rows, 0, rows, 1 + j)
+                scores[j, 0] = dot_rows(rows, 0, rows, 1 + j)
         else:
             transpose(desk.input_columns, rows[:inputs])
-            multiply(desk.scores[:used], rows[inputs:], desk.input_columns)
-        for i in range(0, used * inputs, LANES):
-            simd.store(job.scores, (half, place, i), simd.load(desk.flat_scores, (0, i)))
+            multiply_within(scores, rows[inputs:], desk.input_columns, job.reach)
 
 
 @helper
@@ -165,24 +167,44 @@ def _gather(job: Job, half: int, rows: np.ndarray, ids: np.ndarray, ahead: np.nd
 def _form_gradients(job: Job, desk: Desk, half: int, group: int, used: int) -> None:
     slots, inputs = job.ids.shape[1], desk.scores.shape[1]
     first = group % job.scores.shape[1] * slots
-    rows, gradients = job.rows[half, first : first + inputs + used], desk.gradients
+    rows, scores = job.rows[half, first : first + inputs + used], desk.scores[:used]
+    constants, squares = job.constants[half], job.squares[half, first:]
     if inputs == 1:
-        set_row(gradients, 0, desk.scores[0, 0], rows, 1)
-        for j in range(1, used):
-            add_row(gradients, 0, desk.scores[j, 0], rows, 1 + j)
+        _gradients_of_one_input(rows, scores, constants, squares)
     else:
-        multiply(gradients[:inputs], desk.scores[:used].T, rows[inputs:])
-    multiply(gradients[inputs : inputs + used], desk.scores[:used], rows[:inputs])
-    for slot in range(len(rows)):
-        square = simd.spread(0)
-        for i in range(0, rows.shape[1], LANES):
-            trainable = 1 - simd.load(job.constants, (half, slot, i))
-            gradient = simd.load(gradients, (slot, i)) * trainable
-            simd.store(rows, (slot, i), gradient)
-            square = simd.multiply_add(gradient, gradient, square)
-        job.squares[half, first + slot] = simd.total(square)
+        multiply(desk.gradients[:inputs], scores.T, rows[inputs:], job.reach)
+        multiply(desk.gradients[inputs : inputs + used], scores, rows[:inputs], job.reach)
+        for slot in range(len(rows)):
+            square = simd.spread(0)
+            for i in range(0, rows.shape[1], LANES):
+                trainable = 1 - simd.load(constants, (slot, i))
+                gradient = simd.load(desk.gradients, (slot, i)) * trainable
+                simd.store(rows, (slot, i), gradient)
+                square = simd.multiply_add(gradient, gradient, square)
+            squares[slot] = simd.total(square)
     if half == 0:
         job.losses[group, 0], job.losses[group, 1] = desk.loss[0], desk.loss[1]
+
+
+@helper
+def _gradients_of_one_input(
+    rows: np.ndarray, scores: np.ndarray, constants: np.ndarray, squares: np.ndarray
+) -> None:
+    """Each output's gradient is a multiple of the one input, so one pass does it all."""
+    input_square = output_square = simd.spread(0)
+    for i in range(0, rows.shape[1], LANES):
+        direction = simd.load(rows, (0, i)) * (1 - simd.load(constants, (1, i)))
+        gradient = simd.spread(0)
+        for j in range(len(scores)):
+            gradient = simd.multiply_add(scores[j, 0], simd.load(rows, (1 + j, i)), gradient)
+            simd.store(rows, (1 + j, i), direction * scores[j, 0])
+        gradient = gradient * (1 - simd.load(constants, (0, i)))
+        simd.store(rows, (0, i), gradient)
+        input_square = simd.multiply_add(gradient, gradient, input_square)
+        output_square = simd.multiply_add(direction, direction, output_square)
+    squares[0], length = simd.total(input_square), simd.total(output_square)
+    for j in range(len(scores)):
+        squares[1 + j] = scores[j, 0] * scores[j, 0] * length
 
 
 @helper
@@ -198,6 +220,8 @@ def _sort_updates(job: Job, half: int, part: int, start: int, end: int) -> None:
             for slot in range(slots):
                 row = job.ids[group, slot]
                 if row >= 0 and slot < job.bag_slots:
+                    later = max(job.ids[min(group + 1, end - 1), slot], 0)
+                    simd.prefetch(job.bag_members, (job.bag_offsets[later],))
                     for member in range(job.bag_offsets[row], job.bag_offsets[row + 1]):
                         _list(updates, ends, owners, placing, job.bag_members[member], first, slot)
                 elif row >= 0:

@@ -14,11 +14,12 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from w2vjax.engine.model import Batch, Model, Table, group_count
 from w2vjax.engine.pacing import SPARE_GROUPS
-from w2vjax.engine.state import State, as_fixed
-from w2vjax.engine.xla.step import AXIS, BagArrays, Plan, train_chunk
+from w2vjax.engine.state import State
+from w2vjax.engine.xla.step import AXIS, BagArrays, DeviceTable, Plan, train_chunk
 
 # Chunks differ a little in size. Room to spare lets them all use one compiled program.
 _SPARE_MEMBERS = 1.03
+_COLUMN_MULTIPLE = 4  # A GPU adds four aligned floats at once, three times as fast.
 
 _WHOLE, _BY_ROW, _BY_GROUP = PartitionSpec(), PartitionSpec(AXIS), PartitionSpec(None, AXIS)
 
@@ -58,27 +59,32 @@ class XlaBackend:
         self._usual_steps = math.ceil(SPARE_GROUPS * max(group_count(sample), 1) / step_groups)
         self._plan = Plan(
             model=dataclasses.replace(model, learning_rate=None),  # Any rate, one program.
+            widths=tuple((name, table.width) for name, table in tables.items()),
             bag_room=math.ceil(_SPARE_MEMBERS * self._bag_room(self._in_steps(sample))),
             split=split,
             dtype=jnp.bfloat16 if accelerated and model.allows_bfloat16 else jnp.float32,
-            unroll=accelerated,
+            unroll=4 if accelerated else 1,
         )
 
     def load(self, state: State) -> None:
-        def put(array: np.ndarray) -> jax.Array:
-            if not self._plan.split:
-                return self._put(array, _WHOLE)
-            padding = [(0, -len(array) % self._mesh.size)] + [(0, 0)] * (array.ndim - 1)
-            return self._put(np.pad(array, padding), _BY_ROW)
-
-        tables = {name: as_fixed(table) for name, table in state.tables.items()}
-        self._state = jax.tree.map(put, State(tables, state.accumulators))
+        spec = _BY_ROW if self._plan.split else _WHOLE
+        self._held = {}
+        for name, table in self._tables.items():
+            rows = (0, -table.rows % self._mesh.size if self._plan.split else 0)
+            values = np.pad(state.tables[name], [rows, (0, -table.width % _COLUMN_MULTIPLE)])
+            self._held[name] = DeviceTable(
+                self._put(values, spec),
+                self._put(np.pad(state.accumulators[name], rows), spec),
+                self._put(np.zeros((), np.float32), _WHOLE),
+            )
 
     def state(self) -> State:
-        def fetch(name: str, array: jax.Array) -> np.ndarray:
-            return multihost_utils.process_allgather(array, tiled=True)[: self._tables[name].rows]
-
-        return State(*({name: fetch(name, x) for name, x in part.items()} for part in self._state))
+        state = State({}, {})
+        for name, table in self._tables.items():
+            values, accumulators, _ = multihost_utils.process_allgather(self._held[name], tiled=True)
+            state.tables[name] = np.ascontiguousarray(values[: table.rows, : table.width])
+            state.accumulators[name] = accumulators[: table.rows]
+        return state
 
     def stage(self, batch: Batch) -> _Staged:
         steps = self._in_steps(batch)
@@ -94,7 +100,7 @@ class XlaBackend:
         rates = np.pad(rates, (0, group_count(staged.steps) - len(rates)))
         table_rates = {name: rates * table.rate for name, table in self._tables.items()}
         run = _compiled(plan, self._mesh)
-        self._state, totals = run(self._state, self._bags, staged.steps, table_rates)
+        self._held, totals = run(self._held, self._bags, staged.steps, table_rates)
         return totals
 
     def _put(self, array: np.ndarray, spec: PartitionSpec) -> jax.Array:
@@ -129,12 +135,13 @@ def _grown(usual: int, needed: int) -> int:
 
 @functools.lru_cache(maxsize=32)
 def _compiled(plan: Plan, mesh: Mesh) -> Any:
-    state = _BY_ROW if plan.split else _WHOLE
+    rows = _BY_ROW if plan.split else _WHOLE
+    tables = {name: DeviceTable(rows, rows, _WHOLE) for name, _ in plan.widths}
     sharded = jax.shard_map(
         functools.partial(train_chunk, plan),
         mesh=mesh,
-        in_specs=(state, _WHOLE, _BY_GROUP, _WHOLE),
-        out_specs=(state, _WHOLE),
+        in_specs=(tables, _WHOLE, _BY_GROUP, _WHOLE),
+        out_specs=(tables, _WHOLE),
         check_vma=False,
     )
     return jax.jit(sharded, donate_argnums=0)

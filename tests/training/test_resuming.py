@@ -1,0 +1,135 @@
+"""A run that is stopped, killed or out of disk resumes to the bits of an unbroken one."""
+
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import w2vjax
+from w2vjax import FastText, GloVe, InputError, SkipGram
+from w2vjax.engine.progress import Progress
+
+
+def stop_after(chunks, monkeypatch):
+    """Presses Ctrl-C once, when that many chunks are done."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
+    counter = iter(range(1, 10**6))
+    monkeypatch.setattr(
+        Progress, "advance", lambda _: next(counter) == chunks and signal.raise_signal(signal.SIGINT)
+    )
+
+
+def saved(folder):
+    return sorted(int(path.name) for path in folder.glob("checkpoints/*") if path.name.isdecimal())
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def unfinished(topic_file, tmp_path, monkeypatch):
+    stop_after(2, monkeypatch)
+    with pytest.raises(KeyboardInterrupt):
+        w2vjax.train(topic_file, epochs=6, output=tmp_path)
+    assert saved(tmp_path) == [2]
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    ("model", "devices"),
+    [(SkipGram(), None), (FastText(vector_size=8), 2), (GloVe(filter_words=1), None)],
+    ids=["kernel", "xla", "filtered-glove"],
+)
+def test_ctrl_c_then_the_same_call(model, devices, topic_file, tmp_path, monkeypatch, capsys):
+    options = {"epochs": 9, "devices": devices}
+    unbroken = w2vjax.train(topic_file, model, **options)
+    stop_after(4, monkeypatch)
+    with pytest.raises(KeyboardInterrupt):
+        w2vjax.train(topic_file, model, output=tmp_path, **options)
+    capsys.readouterr()
+    monkeypatch.undo()
+    resumed = w2vjax.train(topic_file, model, output=tmp_path, workers=3, **options)
+    shown = capsys.readouterr().err
+    assert "Resuming" in shown
+    assert "Epoch 1/9" not in shown
+    assert resumed.vectors.vectors.tobytes() == unbroken.vectors.vectors.tobytes()
+    assert resumed.losses == unbroken.losses
+    assert not (tmp_path / "checkpoints").exists()
+
+
+def test_a_checkpoint_moves_to_other_hardware(unfinished, topic_file):
+    moved = w2vjax.train(topic_file, epochs=6, output=unfinished, devices=4, split_tables=True)
+    unbroken = w2vjax.train(topic_file, epochs=6)
+    np.testing.assert_allclose(moved.vectors.vectors, unbroken.vectors.vectors, atol=1e-3)
+
+
+def test_another_run_is_refused_and_the_checkpoint_stays(unfinished, topic_file, topics):
+    before = contents(unfinished)
+    with pytest.raises(InputError, match="unfinished run with window=5, not 4"):
+        w2vjax.train(topic_file, SkipGram(window=4), epochs=6, output=unfinished)
+    with pytest.raises(InputError, match="unfinished run with another corpus"):
+        w2vjax.train(topics.documents(seed=1), epochs=6, output=unfinished)
+    assert contents(unfinished) == before
+    assert len(w2vjax.train(topic_file, epochs=3, output=unfinished, overwrite=True).losses) == 3
+
+
+def test_a_damaged_checkpoint_is_named(unfinished, topic_file):
+    for path in contents(unfinished / "checkpoints" / "2"):
+        path.write_bytes(b"")
+    with pytest.raises(InputError, match="2 is damaged"):
+        w2vjax.train(topic_file, epochs=6, output=unfinished)
+
+
+def test_a_checkpoint_of_format_1_resumes(tmp_path, capsys):
+    shutil.unpack_archive(Path(__file__).with_name("checkpoint-1.zip"), tmp_path)
+    documents, model = ["red green blue", "one two three"] * 20, SkipGram(vector_size=4)
+    resumed = w2vjax.train(documents, model, epochs=4, output=tmp_path)
+    assert "Resuming" in capsys.readouterr().err
+    assert resumed.losses == pytest.approx(w2vjax.train(documents, model, epochs=4).losses, rel=0.1)
+
+
+def test_a_full_disk_leaves_the_last_checkpoint(unfinished, topic_file, cli):
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+
+    before = contents(unfinished)
+    flags = [f"--corpus={topic_file}", f"--output={unfinished}", "--epochs=6"]
+    for failing in (["--checkpoint_seconds=0"], []):  # In a checkpoint, and in the final save.
+        result = cli("train", *flags, *failing, preexec_fn=limit_file_size)
+        assert result.returncode == 1
+        assert "Resuming" in result.stderr
+        assert contents(unfinished) == before
+    resumed = w2vjax.train(topic_file, epochs=6, output=unfinished)
+    assert resumed.losses == w2vjax.train(topic_file, epochs=6).losses
+
+
+@pytest.mark.parametrize(
+    ("stop", "times"),
+    [
+        (signal.SIGTERM, 1),
+        (signal.SIGKILL, 2),
+        pytest.param(signal.SIGKILL, 20, marks=pytest.mark.slow),
+    ],
+)
+def test_killed_at_random_moments(stop, times, topic_file, tmp_path):
+    """A checkpoint after every chunk means that most kills land in the middle of a write."""
+    flags = [f"--corpus={topic_file}", f"--output={tmp_path}", "--epochs=400"]
+    command = [sys.executable, "-m", "w2vjax", "train", *flags, "--checkpoint_seconds=0"]
+    for delay in np.random.default_rng(0).uniform(0, 0.15, times):
+        before = saved(tmp_path)
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+            while saved(tmp_path)[-1:] <= before[-1:] and process.poll() is None:
+                time.sleep(0.005)
+            time.sleep(delay)
+            process.send_signal(stop)
+        assert process.returncode == -stop
+    resumed = w2vjax.train(topic_file, epochs=400, output=tmp_path)
+    unbroken = w2vjax.train(topic_file, epochs=400)
+    assert resumed.vectors.vectors.tobytes() == unbroken.vectors.vectors.tobytes()
