@@ -85,6 +85,14 @@ def test_after_a_kill_only_the_unfinished_run_is_repeated(copied):
     assert json.loads(repeated)["scores"] == json.loads(last)["scores"]
 
 
+@pytest.mark.parametrize(("newline", "end"), [("\n", ""), ("\r\n", "\r\n\r\n"), ("\r", "\r")])
+def test_a_file_saved_by_an_editor_keeps_every_run(copied, newline, end):
+    runs, extra = Results(copied.parent).runs, Trial("CBOW", 16, 9)
+    copied.write_bytes((newline.join(copied.read_text().splitlines()) + end).encode())
+    Results(copied.parent).add(extra, {})
+    assert Results(copied.parent).runs == runs | {extra: extra._asdict()}
+
+
 def test_the_results_file_alone_renders_the_same_page(quick, copied):
     page = launch(f"--output={copied.parent}").stdout
     assert page == (quick / "study.md").read_text(encoding="utf-8")

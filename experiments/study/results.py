@@ -17,14 +17,18 @@ class Results:
 
     def __init__(self, folder: Path) -> None:
         self.path = folder / "results.jsonl"
-        content = self.path.read_bytes() if self.path.exists() else b""
-        self._whole_bytes = content.rfind(b"\n") + 1
         self.header: dict[str, Any] = {}
         self.runs: dict[Trial, dict[str, Any]] = {}
-        for number, line in enumerate(content[: self._whole_bytes].splitlines(), 1):
+        self._whole = b""  # The file, without a last line that was cut short.
+        content = self.path.read_bytes() if self.path.exists() else b""
+        for number, line in enumerate(content.splitlines(keepends=True), 1):
             try:
-                self._take(json.loads(line))
+                if line.strip():
+                    self._take(json.loads(line))
+                self._whole += line
             except (ValueError, KeyError, TypeError) as error:
+                if not line.endswith((b"\n", b"\r")):
+                    break
                 raise InputError(
                     f"{self.path}, line {number}: this is not a record of the study ({error}). "
                     "Delete the line, or choose another folder."
@@ -60,9 +64,13 @@ class Results:
             raise ValueError("another format or version")
 
     def _append(self, record: dict[str, Any]) -> None:
+        line = json.dumps(record).encode() + b"\n"
+        if self._whole and not self._whole.endswith(b"\n"):
+            line = b"\n" + line
         with self.path.open("ab") as file:
-            file.truncate(self._whole_bytes)
-            self._whole_bytes += file.write(json.dumps(record).encode() + b"\n")
+            file.truncate(len(self._whole))
+            file.write(line)
             file.flush()
             os.fsync(file.fileno())
+        self._whole += line
         self._take(record)
