@@ -49,7 +49,9 @@ def test_tile_loss_is_the_plain_loss_in_expectation(window):
         if 0 < abs(i - j) <= reach and documents[i] == documents[j]:
             drawn = np.arange(words).repeat(negative).reshape(words, negative)
             centre, context = inputs[[tokens[i]] * words], outputs[[[tokens[j]]] * words]
-            pair = losses.negative_sampling_loss(centre, context, outputs[drawn], drawn != tokens[j])
+            pair = losses.negative_sampling_loss(
+                centre, context, outputs[drawn], drawn != tokens[j]
+            )
             plain += float(pair) / window
 
     tiled = 0.0
@@ -118,7 +120,9 @@ def test_gaussian_energies_equal_their_integrals(variances):
         this = stats.norm(means[0][i], np.sqrt(spreads[0][i]))
         other = stats.norm(means[1][j], np.sqrt(spreads[1][j]))
         overlap = integrate.trapezoid(this.pdf(x) * other.pdf(x), x, axis=0)
-        divergence = integrate.trapezoid(other.pdf(x) * (other.logpdf(x) - this.logpdf(x)), x, axis=0)
+        divergence = integrate.trapezoid(
+            other.pdf(x) * (other.logpdf(x) - this.logpdf(x)), x, axis=0
+        )
         likelihood = losses.expected_likelihood_energy(*arguments)[i, j]
         assert likelihood == pytest.approx(np.log(overlap).sum(), rel=1e-4)
         assert losses.kl_energy(*arguments)[i, j] == pytest.approx(-divergence.sum(), rel=1e-4)

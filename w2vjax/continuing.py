@@ -91,7 +91,7 @@ class Start:
         rows = {}
         for name, table in self._model.tables(self.words).items():
             if not isinstance(table.keys, int):
-                if np.shape(self._run.tables.get(name)) != (table.rows, table.width):
+                if np.shape(self._run.tables.get(name, ())) != (table.rows, table.width):
                     return None
                 rows[name] = (table.keys, self._run.tables[name])
         return rows

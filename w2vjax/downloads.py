@@ -1,19 +1,18 @@
 """Public files that are fetched once, checked against a pinned checksum and cached."""
 
 import logging
-import os
 import sys
 from pathlib import Path
 
 from w2vjax.errors import InputError
+from w2vjax.host import cache_folder
 
 
 def download(url: str, sha256: str, name: str) -> Path:
     """The file `name` in the user's cache folder, or in W2VJAX_CACHE, fetched if need be."""
     import pooch
 
-    folder = Path(os.environ.get("W2VJAX_CACHE") or pooch.os_cache("w2vjax")).expanduser()
-    path = folder / name
+    path = cache_folder() / name
     if not path.exists():
         logging.getLogger(__name__).info("Downloading %s to %s", url, path)
     pooch.get_logger().setLevel(logging.WARNING)

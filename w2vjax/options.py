@@ -10,7 +10,7 @@ from w2vjax.settings import Settings, setting
 class Training(Settings):
     epochs: int | None = setting(
         None,
-        "Passes over the data. By default 5, or 15 for GloVe, and more for a small corpus.",
+        "Passes over the data. By default 5, or 15 for GloVe, and twice that under 5 M tokens.",
         minimum=1,
         maximum=100_000,
     )

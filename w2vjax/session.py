@@ -21,13 +21,14 @@ from w2vjax.engine.placement import Placement, available_devices, place
 from w2vjax.engine.progress import Progress
 from w2vjax.engine.state import initial_state
 from w2vjax.options import Training
+from w2vjax.threads import thread_count
 from w2vjax.vectors import Vectors
 
 
 class Session:
     def __init__(self, training: Training) -> None:
         self.training = training
-        self.workers = training.workers or host.usable_cores()
+        self.workers = thread_count(training.workers)
         self.memory = host.memory_budget(training.memory_limit)
         self.progress = Progress(training.progress and hosts.index() == 0)
         self.stats: dict[str, Any] = {"seconds": {}}
@@ -68,7 +69,7 @@ class Session:
         with self.stage("training"), ThreadPoolExecutor(self.workers) as pool:
             batches = model.batches(data, self)
             sample = batches.chunk(0, 0)
-            epochs = training.epochs or pacing.default_epochs(model, batches)
+            epochs = training.epochs or pacing.default_epochs(model, data.token_count)
             step_groups = (
                 math.ceil(training.batch_size / batches.group_size)
                 if training.batch_size

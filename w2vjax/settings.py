@@ -48,7 +48,7 @@ class Settings:
 
 def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
     """Returns the value, with NumPy's numbers turned into Python's so that JSON can hold them."""
-    expected = []
+    expected: list[str] = []
     is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
     for kind in allowed_types(field):
         origin = typing.get_origin(kind) or kind

@@ -25,6 +25,7 @@ from w2vjax.session import Session
 _DEFINING_OPTIONS = ("epochs", "seed", "batch_size", "freeze")
 
 
+@hosts.explaining_failures()
 def train(
     corpus: Any,
     model: Model | None = None,
@@ -51,6 +52,7 @@ def train(
     if training.freeze and start_from is None:
         raise InputError("freeze has no effect without start_from.")
     if output is not None:  # A finished run may turn out to be this one.
+        output = Path(output).expanduser()
         check_output(output, training.overwrite or Run.exists(output))
     available_devices(model, training)
     start = None if start_from is None else Start(start_from, model, training.freeze)
@@ -79,7 +81,7 @@ def train(
             )
         session.progress.say(f"The run in {output} is already complete.")
         return Run.load(output)
-    checkpoints = Checkpoints(Path(output), _identity(settings), training.overwrite)
+    checkpoints = Checkpoints(output, _identity(settings), training.overwrite)
     run = _run(data, model, session, settings, start, checkpoints)
     if hosts.index() == 0:
         run.save(output, training.overwrite)
@@ -124,20 +126,14 @@ def _read(
     sparse = sys.modules.get("scipy.sparse")
     if sparse and sparse.issparse(source):
         source = Cooccurrences.from_scipy(source)
-    elif (
-        isinstance(source, str | os.PathLike)
-        and os.path.isdir(source)
-        and Cooccurrences.exists(source)
-    ):
+    elif isinstance(source, str | os.PathLike) and Cooccurrences.exists(source):
         source = Cooccurrences.load(source, memory_limit=session.training.memory_limit)
     if isinstance(source, Cooccurrences):
         if reading:
             raise InputError(f"{min(reading)} has no effect on counts that are already made.")
-        data: Corpus | Cooccurrences = source
-    else:
-        inherited = start.reading if start else {}
-        data = Corpus.read(source, workers=session.workers, **inherited | reading)
-    return data
+        return source
+    inherited = start.reading if start else {}
+    return Corpus.read(source, workers=session.workers, **inherited | reading)
 
 
 def _identity(settings: dict[str, Any]) -> dict[str, Any]:

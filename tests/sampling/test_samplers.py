@@ -65,7 +65,8 @@ def test_an_epoch_has_each_token_once_and_pairs_stay_in_their_document(length, m
 def test_pairs_have_the_weights_of_a_random_window(window):
     _, sampler = tiles_of(np.arange(20_000).reshape(-1, 50).tolist(), window)
     weights = sum(
-        losses.pair_weights(epoch_of(sampler, epoch)["documents"], window).sum(0) for epoch in range(8)
+        losses.pair_weights(epoch_of(sampler, epoch)["documents"], window).sum(0)
+        for epoch in range(8)
     )
     for distance in range(1, window + 2):
         expected = 400 * (50 - distance) * (window - distance + 1) / window

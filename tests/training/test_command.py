@@ -9,7 +9,9 @@ import w2vjax
 
 def test_the_command_gives_what_the_library_gives(cli, topic_file, tmp_path):
     flags = ["--model=cbow", "--vector_size=12", "--window=3", "--epochs=2", "--seed=4"]
-    result = cli("train", f"--corpus={topic_file}", f"--output={tmp_path}", *flags, "--max_vocab=30")
+    result = cli(
+        "train", f"--corpus={topic_file}", f"--output={tmp_path}", *flags, "--max_vocab=30"
+    )
     model = w2vjax.CBOW(vector_size=12, window=3)
     run = w2vjax.train(topic_file, model, epochs=2, seed=4, max_vocab=30)
     np.testing.assert_array_equal(w2vjax.load(tmp_path).vectors, run.vectors.vectors)

@@ -59,7 +59,12 @@ def test_without_freezing_only_words_that_occur_move(topics, later):
 def test_new_text_is_read_as_the_old_was():
     old = w2vjax.train(["Red C++ blue"] * 9, epochs=1, tokenizer="whitespace")
     new = w2vjax.train(["C++ Go Go Go Go Go"], epochs=1, start_from=old)
-    assert dict(zip(new.vectors, new.counts, strict=True)) == {"C++": 10, "Red": 9, "blue": 9, "Go": 5}
+    assert dict(zip(new.vectors, new.counts, strict=True)) == {
+        "C++": 10,
+        "Red": 9,
+        "blue": 9,
+        "Go": 5,
+    }
 
 
 def test_vectors_that_do_not_suit(topics):

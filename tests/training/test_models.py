@@ -77,9 +77,8 @@ def test_fasttext_places_unseen_words_after_loading(topics, tmp_path):
     loaded = w2vjax.load(tmp_path)
     np.testing.assert_array_equal(loaded["деревом"], run.vectors["деревом"])
     assert w2vjax.load(tmp_path).most_similar("ästhetik")[0][0].startswith("ästhet")
-    sums, counts = loaded.subwords.sums(loaded.index_to_key)
-    own = run.tables["input"][: len(loaded)]
-    np.testing.assert_allclose(loaded.vectors, (own + sums) / (counts + 1), atol=1e-5)
+    rebuilt = loaded.subwords.with_own_rows(loaded.index_to_key, run.tables["input"][: len(loaded)])
+    np.testing.assert_allclose(loaded.vectors, rebuilt, atol=1e-5)
 
 
 def test_glove_fits_the_log_counts_and_gives_the_sum_of_its_tables():
@@ -131,7 +130,9 @@ def test_an_inflected_word_is_its_stem_plus_its_ending():
     v = train(documents, GloVe(vector_size=8, stem_endings=True), epochs=5).vectors
     ending = v["walked"] - v["walk"]
     assert np.abs(ending).max() > 0.01
-    np.testing.assert_allclose([v["talked"] - v["talk"], v["went"] - v["go"]], [ending] * 2, atol=1e-6)
+    np.testing.assert_allclose(
+        [v["talked"] - v["talk"], v["went"] - v["go"]], [ending] * 2, atol=1e-6
+    )
 
 
 @pytest.mark.parametrize("name", MODELS)

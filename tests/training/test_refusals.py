@@ -79,7 +79,11 @@ def test_tables_that_cannot_fit(topics):
 def test_a_run_that_diverges_saves_nothing(rate, devices, topics, tmp_path):
     with pytest.raises(TrainingError, match="Lower learning_rate"):
         w2vjax.train(
-            topics.documents(), SkipGram(learning_rate=rate), epochs=1, devices=devices, output=tmp_path
+            topics.documents(),
+            SkipGram(learning_rate=rate),
+            epochs=1,
+            devices=devices,
+            output=tmp_path,
         )
     assert not list(tmp_path.iterdir())
 

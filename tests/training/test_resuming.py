@@ -21,7 +21,9 @@ def stop_after(chunks, monkeypatch):
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     counter = iter(range(1, 10**6))
     monkeypatch.setattr(
-        Progress, "advance", lambda _: next(counter) == chunks and signal.raise_signal(signal.SIGINT)
+        Progress,
+        "advance",
+        lambda _: next(counter) == chunks and signal.raise_signal(signal.SIGINT),
     )
 
 

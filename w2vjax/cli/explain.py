@@ -4,12 +4,11 @@ Prints P(k|word) for each word and context k, and the ratios between the words. 
 also prints the contexts that the filter drops from each word, to which partner and at what ratio.
 """
 
-import numpy as np
 from absl import flags
 
-import w2vjax
 from w2vjax.counts import Cooccurrences, context_table, draw_partners, lost_contexts
 from w2vjax.counts.filtering import check_gamma
+from w2vjax.counts.partners import load_for_words
 from w2vjax.errors import InputError
 
 FLAGS = flags.FLAGS
@@ -37,19 +36,9 @@ def main(arguments: list[str]) -> None:
     contexts = [keys.get(text, text) for text in FLAGS.contexts] if FLAGS.contexts else None
     parts = [repr(context_table(counts, words, contexts))]
     if FLAGS.vectors:
-        vectors = _vectors_in_order(FLAGS.vectors, list(keys))
+        vectors = load_for_words(FLAGS.vectors, counts.words)
         partners = draw_partners(vectors, words=FLAGS.filter_words, seed=FLAGS.seed)
         for word in words:
             lost = lost_contexts(counts, word, partners, gamma=FLAGS.filter_gamma)
             parts.append(lost.describe(FLAGS.topn))
     print(*parts, sep="\n\n")
-
-
-def _vectors_in_order(path: str, words: list[str]) -> np.ndarray:
-    """A word without a vector gets zeros, so that it neither has nor is a partner."""
-    vectors = w2vjax.load(path)
-    rows = {str(key): row for row, key in enumerate(vectors.index_to_key)}
-    indices = np.array([rows.get(word, -1) for word in words])
-    if (indices < 0).all():
-        raise InputError(f"{path} has a vector for none of the counted words.")
-    return np.where(indices[:, None] >= 0, vectors.vectors[indices], 0)

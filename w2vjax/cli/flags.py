@@ -32,7 +32,8 @@ def given_flags(*classes: type[Settings]) -> dict[str, Any]:
 
 def _define(field: dataclasses.Field[Any], module_name: str) -> None:
     kinds = allowed_types(field)
-    name, default, help_text = field.name, field.default, field.metadata["help"]
+    name, help_text = field.name, field.metadata["help"]
+    default: Any = field.default
     if typing.get_origin(kinds[0]) is Literal:
         choices = typing.get_args(kinds[0])
         flags.DEFINE_enum(name, default, choices, help_text, module_name=module_name)

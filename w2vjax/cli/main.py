@@ -1,6 +1,7 @@
 """Picks the subcommand and turns a user's mistake into one message."""
 
 import importlib
+import io
 import logging
 import os
 import sys
@@ -44,6 +45,8 @@ def launch(command: Callable[[list[str]], None], argv: list[str]) -> NoReturn:
 
     def run(arguments: list[str]) -> None:
         _show_progress_messages()
+        if isinstance(sys.stdout, io.TextIOWrapper):  # Words may be in any script.
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             command(arguments[1:])
             sys.stdout.flush()
@@ -51,7 +54,7 @@ def launch(command: Callable[[list[str]], None], argv: list[str]) -> NoReturn:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(141)
         except (Error, OSError, MemoryError) as error:
-            sys.exit(f"{argv[0]}: {error or 'out of memory.'}")
+            sys.exit(f"{argv[0]}: {str(error) or 'out of memory.'}")
         except KeyboardInterrupt:
             sys.exit(130)
 

@@ -28,7 +28,7 @@ def cache_compilations() -> None:
 
 
 def join_cluster(cluster: Cluster) -> None:
-    """Starts `jax.distributed` if the flags, Slurm or Cloud TPU say that there are several hosts."""
+    """Starts `jax.distributed` if the flags, Slurm or Cloud TPU tell of several hosts."""
     address, count, index = cluster.coordinator_address, cluster.num_processes, cluster.process_id
     if count is not None and index is not None and index >= count:
         raise InputError(f"--process_id must be below --num_processes ({count}), not {index}.")

@@ -14,7 +14,7 @@ import numpy as np
 from w2vjax.corpus.reading import Reading
 from w2vjax.errors import InputError
 from w2vjax.files import StrPath, atomic_directory
-from w2vjax.host import usable_cores
+from w2vjax.threads import thread_count
 
 BREAK = -1
 
@@ -68,12 +68,11 @@ class Corpus:
             names = ", ".join(vars(Reading()))
             raise InputError(f"{min(unknown)} is not a setting of a corpus. They are: {names}.")
         options = Reading(**reading)
-        if workers is not None and workers < 1:
-            raise InputError(f"workers must be at least 1, not {workers}.")
+        threads = thread_count(workers)
         if (corpus := _already_encoded(source)) is None:
             from w2vjax.corpus.pipeline import encode  # It imports numba.
 
-            return encode(source, options, workers or usable_cores(), set(keep), known_phrases)
+            return encode(source, options, threads, set(keep), known_phrases)
 
         asked = {name: value for name, value in options.as_json().items() if name in reading}
         if known_phrases is not None:
@@ -130,7 +129,7 @@ class Corpus:
 
 
 def is_saved_corpus(path: StrPath) -> bool:
-    return os.path.isfile(Path(path, _IDS_FILE))  # noqa: PTH113 (Path raises on long text.)
+    return os.path.isfile(Path(path, _IDS_FILE))
 
 
 def _already_encoded(source: Any) -> Corpus | None:

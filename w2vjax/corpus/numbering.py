@@ -4,8 +4,7 @@ import collections
 import dataclasses
 import itertools
 import numbers
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from w2vjax.corpus.spool import Spool, tally
 from w2vjax.corpus.text import Part, join_documents
 from w2vjax.corpus.tokenizers import find_tokenizer
 from w2vjax.errors import InputError
+from w2vjax.threads import in_order
 
 _END = object()
 _BATCH_TOKENS = 2**16
@@ -35,7 +35,7 @@ class Numbered:
 def number_text(parts: Iterable[Part], tokenizer: str, workers: int) -> Numbered:
     """The fast path, for text and the tokenizers that the scanner knows."""
     scanner = Scanner(tokenizer)
-    ids, counts = _store_and_count(_map_ahead(scanner.encode, join_documents(parts), workers))
+    ids, counts = _store_and_count(in_order(scanner.encode, join_documents(parts), workers))
     return Numbered(ids, scanner.words(), counts)
 
 
@@ -103,17 +103,3 @@ def _store_and_count(pieces: Iterable[np.ndarray]) -> tuple[Spool, np.ndarray]:
             ids.append(piece)
             progress.update(len(piece))
     return ids, np.trim_zeros(counts, "b")
-
-
-def _map_ahead(
-    encode: Callable[[bytes], np.ndarray], texts: Iterable[bytes], workers: int
-) -> Iterator[np.ndarray]:
-    """`map` on threads. Unlike `Executor.map`, it reads only a few texts ahead."""
-    with ThreadPoolExecutor(workers) as pool:
-        pending: collections.deque[Future[np.ndarray]] = collections.deque()
-        for text in texts:
-            pending.append(pool.submit(encode, text))
-            if len(pending) > 2 * workers:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()

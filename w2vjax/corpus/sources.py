@@ -66,7 +66,7 @@ def _is_name(item: Any) -> bool:
         return isinstance(item, os.PathLike)
     is_special = item in ("demo", "text8", "-") or item.startswith(tfds.PREFIX)
     # Unlike Path.exists, this accepts any text.
-    return is_special or bool(_FILE_NAME.fullmatch(item)) or os.path.exists(item)  # noqa: PTH110
+    return is_special or bool(_FILE_NAME.fullmatch(item)) or os.path.exists(item)
 
 
 def _column_of(table: Any, column: str | None) -> Any:
@@ -88,12 +88,12 @@ def _read_named(source: str | os.PathLike[str], reading: Reading) -> Iterator[Pa
 
 
 def _find_files(source: str | os.PathLike[str]) -> list[Path]:
-    name = os.path.expanduser(source)  # noqa: PTH111
+    name = os.path.expanduser(source)
     if source == "demo" and not Path(name).is_file():
         return [DEMO]
     if source == "text8" and not Path(name).is_file():
         return [download(TEXT8_URL, TEXT8_SHA256, "text8.zip")]
-    matches = [name] if os.path.exists(name) else glob.glob(name, recursive=True)  # noqa: PTH110, PTH207
+    matches = [name] if os.path.exists(name) else glob.glob(name, recursive=True)
     if not matches:
         raise InputError(f"{name!r:.200}: there is no such file or folder, and no file matches it.")
     # A pattern with ** matches a folder and its files too.

@@ -17,9 +17,10 @@ from w2vjax.corpus import Corpus
 from w2vjax.counts import native, stanford
 from w2vjax.counts.cells import Block, block_of, first_bad_value, spool
 from w2vjax.counts.counting import Counting, count_cells
-from w2vjax.counts.streaming import PIECE, in_order, pieces, release, row_ranges, thread_count
+from w2vjax.counts.streaming import PIECE, pieces, release, row_ranges
 from w2vjax.errors import InputError
 from w2vjax.files import StrPath, atomic_directory
+from w2vjax.threads import in_order, thread_count
 
 FORMATS = {"native": native, "stanford": stanford}
 
@@ -84,7 +85,7 @@ class Cooccurrences:
     @classmethod
     def load(cls, directory: StrPath, *, memory_limit: int | str | None = None) -> "Cooccurrences":
         """Opens a folder in the native format or in Stanford's, and checks every cell."""
-        directory = Path(directory)
+        directory = Path(directory).expanduser()
         if (directory / native.HEADER).is_file():
             return native.read(directory, cls)
         if not (records := stanford.records_path(directory)):
@@ -99,7 +100,9 @@ class Cooccurrences:
     @staticmethod
     def exists(path: StrPath) -> bool:
         """Whether `path` is a folder of counts, in either format."""
-        return Path(path, native.HEADER).is_file() or bool(stanford.records_path(Path(path)))
+        if not os.path.isdir(folder := os.path.expanduser(path)):  # Path raises on long text.
+            return False
+        return Path(folder, native.HEADER).is_file() or bool(stanford.records_path(Path(folder)))
 
     def save(
         self,
@@ -110,6 +113,7 @@ class Cooccurrences:
         """Writes a folder atomically. `overwrite` replaces earlier counts, and nothing else."""
         if format not in FORMATS:
             raise InputError(f"format must be 'native' or 'stanford', not {format!r}.")
+        directory = Path(directory).expanduser()
         check_output(directory, overwrite)
         with atomic_directory(directory) as partial:
             FORMATS[format].write(self, partial)
@@ -121,6 +125,10 @@ class Cooccurrences:
         offsets = self.offsets.astype(np.int32 if self.cell_count < 2**31 else np.int64)
         shape = (len(self.words), len(self.words))
         return scipy.sparse.csr_array((self.values, self.columns, offsets), shape, copy=True)
+
+    @property
+    def token_count(self) -> int:
+        return int(self.word_counts.sum())
 
     @property
     def cell_count(self) -> int:
@@ -193,7 +201,7 @@ class Cooccurrences:
 
         # A mask may read other rows for each of its own, so short rows must not all share a range.
         costs = self.offsets + np.arange(len(self.offsets)) * (PIECE // 512)
-        cells = spool(in_order(thin, row_ranges(costs, PIECE // 2), thread_count(workers)))
+        cells = spool(in_order(thin, row_ranges(costs, PIECE // 2), workers))
         release(self.columns, self.values)
         record = (step or {"by": "mask"}) | {"cells": self.cell_count - len(cells.values)}
         history = self.settings | {"dropped": [*self.settings.get("dropped", []), record]}
@@ -205,7 +213,7 @@ class Cooccurrences:
 
 def check_output(directory: StrPath, overwrite: bool) -> None:
     """Refuses a place where counts cannot be saved, or where saving would lose something."""
-    path = Path(directory).resolve()
+    path = Path(directory).expanduser().resolve()
     parent = next(parent for parent in [*path.parents, path] if parent.exists())
     if path.exists() and not path.is_dir():
         raise InputError(f"{directory} is a file. Give the name of a folder to write.")

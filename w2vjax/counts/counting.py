@@ -20,9 +20,10 @@ from tqdm import tqdm
 
 from w2vjax.corpus import BREAK, Corpus
 from w2vjax.counts.cells import Block, Cells, offsets_of, spool
-from w2vjax.counts.streaming import PIECE, in_order, pieces, row_ranges
+from w2vjax.counts.streaming import PIECE, pieces, row_ranges
 from w2vjax.errors import InputError
 from w2vjax.settings import Settings, setting
+from w2vjax.threads import in_order
 
 # Passes are cheap beside fresh memory, so this many are made even where one would fit.
 _USUAL_PASSES = 16

@@ -4,17 +4,31 @@ Rejection finds them in a few tries for most words. A word that runs out of trie
 candidates, and is compared with every word that could be one.
 """
 
+from typing import Any
+
 import numba
 import numpy as np
 
-from w2vjax.counts.streaming import PIECE, in_order, thread_count
+import w2vjax
+from w2vjax.counts.streaming import PIECE
 from w2vjax.errors import InputError
+from w2vjax.threads import in_order
 
 NO_PARTNER = -1
 
 _WORDS_PER_TASK = 4096
 # A try costs about 32 cosines of a matrix product, so failed tries add a quarter at most.
 _WORDS_PER_TRY = 128
+
+
+def load_for_words(path: str, words: list[Any]) -> np.ndarray:
+    """A file's vectors for the words. Those it lacks get zeros: they are unlike no word."""
+    vectors = w2vjax.load(path)
+    rows = {str(key): row for row, key in enumerate(vectors.index_to_key)}
+    indices = np.array([rows.get(str(word), -1) for word in words])
+    if (indices < 0).all():
+        raise InputError(f"{path} has a vector for none of the counted words.")
+    return np.where(indices[:, None] >= 0, vectors.vectors[indices], 0)
 
 
 def draw_partners(
@@ -43,7 +57,7 @@ def draw_partners(
         return drawn
 
     tasks = range(0, len(units), _WORDS_PER_TASK)
-    drawn = np.concatenate(list(in_order(draw, tasks, thread_count(workers))))
+    drawn = np.concatenate(list(in_order(draw, tasks, workers)))
     partners = np.empty_like(drawn)
     partners[order] = np.where(drawn == NO_PARTNER, NO_PARTNER, order[drawn])
     return partners

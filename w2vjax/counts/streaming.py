@@ -1,43 +1,15 @@
 """Working through arrays that are larger than memory, a piece at a time."""
 
-import collections
 import mmap
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
-
-from w2vjax import host
-from w2vjax.errors import InputError
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 # The items of an array that are handled at once.
 PIECE = 2**20
 
 _CAN_RELEASE = hasattr(mmap, "MADV_DONTNEED")
-
-
-def thread_count(workers: int | None) -> int:
-    if workers is not None and workers < 1:
-        raise InputError(f"workers must be at least 1, not {workers}.")
-    return workers or host.usable_cores()
-
-
-def in_order(
-    function: Callable[[Item], Result], items: Iterable[Item], threads: int
-) -> Iterator[Result]:
-    """Like `map`, on threads that run only a few items ahead, so that results do not pile up."""
-    with ThreadPoolExecutor(threads) as pool:
-        running: collections.deque[Future[Result]] = collections.deque()
-        for item in items:
-            running.append(pool.submit(function, item))
-            if len(running) > 2 * threads:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
 
 
 def row_ranges(offsets: np.ndarray, size: int) -> Iterator[slice]:

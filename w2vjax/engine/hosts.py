@@ -1,13 +1,15 @@
 """Keeping the processes of a `jax.distributed` job in step. Alone, a process never loads JAX."""
 
+import contextlib
 import hashlib
 import json
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from w2vjax.errors import InputError
+from w2vjax.errors import Error, InputError, TrainingError
 
 
 def count() -> int:
@@ -26,6 +28,20 @@ def greatest(values: list[int]) -> list[int]:
     from jax.experimental import multihost_utils
 
     return multihost_utils.process_allgather(np.array(values, np.int32)).max(axis=0).tolist()
+
+
+@contextlib.contextmanager
+def explaining_failures() -> Iterator[None]:
+    """Turns an exchange that broke off into one message."""
+    try:
+        yield
+    except (RuntimeError, ValueError) as error:
+        if count() == 1 or isinstance(error, Error):
+            raise
+        raise TrainingError(
+            f"The job failed, most likely because another host has stopped ({error}). "
+            "Start it again on all hosts to resume."
+        ) from error
 
 
 def require_same(value: Any, what: str) -> None:

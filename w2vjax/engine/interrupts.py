@@ -10,7 +10,7 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 @contextlib.contextmanager
-def deferred_signals() -> Iterator[list[int]]:
+def deferred_signals(wanted: bool) -> Iterator[list[int]]:
     """Yields a list of the signals that have arrived. The first acts when the block ends.
 
     A second Ctrl-C acts at once. Only the main thread receives signals.
@@ -22,8 +22,8 @@ def deferred_signals() -> Iterator[list[int]]:
             raise KeyboardInterrupt
         arrived.append(number)
 
-    is_main = threading.current_thread() is threading.main_thread()
-    heeded = [n for n in _SIGNALS if is_main and signal.getsignal(n) not in (signal.SIG_IGN, None)]
+    wanted &= threading.current_thread() is threading.main_thread()
+    heeded = [n for n in _SIGNALS if wanted and signal.getsignal(n) not in (signal.SIG_IGN, None)]
     handlers = {number: signal.signal(number, note) for number in heeded}
     try:
         yield arrived

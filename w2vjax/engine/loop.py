@@ -1,7 +1,6 @@
 """The training loop: sample ahead, train a chunk, and read its loss a chunk late."""
 
 import collections
-import contextlib
 import dataclasses
 import math
 import time
@@ -58,7 +57,7 @@ class Loop:
         self._totals, self._saved_at = totals, time.monotonic()
         self._unread: collections.deque[tuple[int, Any]] = collections.deque()
         chunks = self.epochs * self.batches.chunks
-        watch = deferred_signals() if self.checkpoints else contextlib.nullcontext([])
+        watch = deferred_signals(self.checkpoints is not None)
         with watch as signals, self.progress.bar(self.batches, self.epochs, chunks_done):
             for position, (groups, staged) in enumerate(self._staged(chunks_done), chunks_done):
                 steps = math.ceil(groups / self.step_groups)
@@ -113,7 +112,7 @@ class Loop:
 
     def _checkpoint(self, checkpoints: Checkpoints, chunks_done: int, signals: list[int]) -> bool:
         """Saves if any host wants to. Returns whether to stop."""
-        is_due = time.monotonic() - self._saved_at >= self.checkpoint_seconds
+        is_due: int = time.monotonic() - self._saved_at >= self.checkpoint_seconds
         is_due, signal = hosts.greatest([is_due, max(signals, default=0)])
         if is_due or signal:
             self._read_losses(leave=0)

@@ -5,7 +5,7 @@ import dataclasses
 import itertools
 import sys
 from collections.abc import Callable, Hashable, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -96,18 +96,24 @@ class Table:
         return self.bags.combine(values) if self.bags else values
 
 
-class Batches(Protocol):
+class Batches(abc.ABC):
     """An epoch, cut into chunks of groups that can be made in any order and on any thread."""
 
     chunks: int
     group_size: int  # Examples in a group.
     examples: float  # In an epoch.
     peak_share: float  # The share of the examples that touch the busiest row.
-    volume: int  # What an epoch counts as in the progress bar, in `unit`.
-    unit: str
-    repeats: bool  # Whether a chunk is the same in every epoch.
+    repeats = False  # Whether a chunk is the same in every epoch.
+    unit = "examples"
 
-    def chunk(self, epoch: int, index: int) -> Batch: ...
+    @property
+    def volume(self) -> float:
+        """What an epoch counts as in the progress bar, in `unit`."""
+        return self.examples
+
+    @abc.abstractmethod
+    def chunk(self, epoch: int, index: int) -> Batch:
+        """The same arrays whenever it is asked, with up to about a million examples."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -119,8 +125,8 @@ class Model(Settings, abc.ABC):
         None, "AdaGrad's first rate, which falls to 0. By default the model's own.", above=0
     )
 
-    batch_sizes: ClassVar[tuple[int, int]] = (1024, 16_384)  # On the CPU and on an accelerator.
-    least_epochs: ClassVar[int] = 5
+    batch_sizes: ClassVar[tuple[int, int]] = (512, 16_384)  # On the CPU and on an accelerator.
+    usual_epochs: ClassVar[int] = 5
     allows_bfloat16: ClassVar[bool] = False  # Whether accelerators may hand the loss such rows.
 
     @property

@@ -11,8 +11,8 @@ _LEAST_STEPS_PER_EPOCH = 32
 # Chunks differ a little in size. With this much to spare, they all take the same number of steps.
 SPARE_GROUPS = 1.005
 
-_ENOUGH_EXAMPLES = 10_000_000
-_MOST_EPOCHS = 100
+# A small corpus gains from twice the epochs, and overfits with more.
+_SMALL_CORPUS_TOKENS = 5_000_000
 
 
 def groups_per_step(model: Model, batches: Batches, chunk_groups: int, accelerated: bool) -> int:
@@ -25,5 +25,5 @@ def groups_per_step(model: Model, batches: Batches, chunk_groups: int, accelerat
     return math.ceil(room / math.ceil(room * batches.group_size / examples))
 
 
-def default_epochs(model: Model, batches: Batches) -> int:
-    return max(model.least_epochs, min(_MOST_EPOCHS, round(_ENOUGH_EXAMPLES / batches.examples)))
+def default_epochs(model: Model, tokens: int) -> int:
+    return model.usual_epochs * (2 if tokens < _SMALL_CORPUS_TOKENS else 1)

@@ -1,6 +1,6 @@
 """The models: frozen, validated settings that state their tables, batches and loss."""
 
-from w2vjax.engine.model import Model
+from w2vjax.engine.model import Bags, Batches, Model, Table
 from w2vjax.models.fasttext import FastText
 from w2vjax.models.gaussian import Gaussian
 from w2vjax.models.glove import GloVe
@@ -11,4 +11,16 @@ MODELS: dict[str, type[Model]] = {
     model.__name__.lower(): model for model in (SkipGram, CBOW, FastText, GloVe, Gaussian)
 }
 
-__all__ = ["CBOW", "MODELS", "FastText", "Gaussian", "GloVe", "SkipGram", "WindowModel"]
+__all__ = [
+    "CBOW",
+    "MODELS",
+    "Bags",
+    "Batches",
+    "Model",
+    "Table",
+    "FastText",
+    "Gaussian",
+    "GloVe",
+    "SkipGram",
+    "WindowModel",
+]

@@ -36,33 +36,23 @@ class FastText(Word2Vec):
         return self.architecture == "cbow"
 
     def tables(self, words: list[Any]) -> dict[str, Table]:
-        if not all(isinstance(word, str) for word in words):
-            raise InputError("fastText needs words made of letters. For ids, use skip-gram.")
-        offsets, hashes = ngram_buckets(words, self.min_n, self.max_n, self.buckets)
-        used = np.zeros(self.buckets, bool)
-        used[hashes] = True
-        ngram_rows = (len(words) - 1 + used.cumsum(dtype=np.int32))[hashes]
-        bags = Bags(
-            offsets=offsets + np.arange(len(offsets)),
-            members=np.insert(ngram_rows, offsets[:-1], np.arange(len(words))),
-            scales=(1 / (np.diff(offsets) + 1)).astype(np.float32),
-        )
+        used, bags = self._bags(words)
         tables = super().tables(words)
-        keys, rate = words + np.flatnonzero(used).tolist(), 3 * tables["input"].rate
+        keys, rate = words + used.tolist(), 3 * tables["input"].rate
         tables["input"] = dataclasses.replace(tables["input"], keys=keys, rate=rate, bags=bags)
         return tables
 
     def vectors(
         self, words: list[Any], tables: dict[str, Table], values: dict[str, np.ndarray]
     ) -> Vectors:
-        used = _buckets_of(tables["input"], words)
+        used = np.array(tables["input"].keys, object)[len(words) :].astype(np.int32)
         ngrams = Subwords(self.min_n, self.max_n, self.buckets, used, values["input"][len(words) :])
         return SubwordVectors(words, tables["input"].by_id(values["input"]), ngrams)
 
     def rows_for(self, vectors: Vectors) -> dict[str, KeyedRows]:
         words, hashing = vectors.index_to_key, (self.min_n, self.max_n, self.buckets)
-        table = self.tables(words)["input"]
-        rows = np.zeros((table.rows, table.width), np.float32)
+        used, bags = self._bags(words)
+        rows = np.zeros((len(words) + len(used), self.vector_size), np.float32)
         if isinstance(vectors, SubwordVectors):
             old = vectors.subwords
             if (old.min_n, old.max_n, old.buckets) != hashing:
@@ -70,15 +60,23 @@ class FastText(Word2Vec):
                     f"start_from has min_n={old.min_n}, max_n={old.max_n} and "
                     f"buckets={old.buckets}. Use the same."
                 )
-            used = _buckets_of(table, words)
             stored = np.arange(old.buckets) if old.bucket_ids is None else old.bucket_ids
             _, here, there = np.intersect1d(used, stored, assume_unique=True, return_indices=True)
             rows[len(words) + here] = old.rows[there]
         # Each word's own row makes up what its n-grams lack.
-        assert table.bags and not isinstance(table.keys, int)
-        rows[: len(words)] = (vectors.vectors - table.by_id(rows)) / table.bags.scales[:, None]
-        return {"input": (table.keys, rows)}
+        rows[: len(words)] = (vectors.vectors - bags.combine(rows)) / bags.scales[:, None]
+        return {"input": (words + used.tolist(), rows)}
 
-
-def _buckets_of(table: Table, words: list[Any]) -> np.ndarray:
-    return np.array(table.keys, object)[len(words) :].astype(np.int32)
+    def _bags(self, words: list[Any]) -> tuple[np.ndarray, Bags]:
+        """The buckets that the words use, and each word's bag of rows."""
+        if not all(isinstance(word, str) for word in words):
+            raise InputError("fastText needs words made of letters. For ids, use skip-gram.")
+        offsets, hashes = ngram_buckets(words, self.min_n, self.max_n, self.buckets)
+        used = np.zeros(self.buckets, bool)
+        used[hashes] = True
+        ngram_rows = (len(words) - 1 + used.cumsum(dtype=np.int32))[hashes]
+        return np.flatnonzero(used), Bags(
+            offsets=offsets + np.arange(len(offsets)),
+            members=np.insert(ngram_rows, offsets[:-1], np.arange(len(words))),
+            scales=(1 / (np.diff(offsets) + 1)).astype(np.float32),
+        )

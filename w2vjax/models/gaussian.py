@@ -24,6 +24,7 @@ class Gaussian(WindowModel):
     covariance: Literal["spherical", "diagonal"] = setting(
         "spherical", "One variance for a word, or one for each dimension."
     )
+    negative: int = setting(5, "Negatives for each true pair.", minimum=1, maximum=32)
     margin: float = setting(1.0, "By how much a true pair should beat a false one.", above=0)
     max_norm: float = setting(4.0, "The greatest length of a mean.", above=0)
     min_variance: float = setting(0.25, "The least variance.", above=0)
@@ -36,7 +37,7 @@ class Gaussian(WindowModel):
 
     @property
     def default_rate(self) -> float:
-        return 0.1
+        return 0.15
 
     def tables(self, words: list[Any]) -> dict[str, Table]:
         width = self.vector_size + (1 if self.covariance == "spherical" else self.vector_size)
@@ -46,12 +47,17 @@ class Gaussian(WindowModel):
         losses = w2vjax.losses
         energy = losses.kl_energy if self.energy == "kl" else losses.expected_likelihood_energy
         energies = energy(*self._bounded(rows["input"]), *self._bounded(rows["output"]))
-        # Each context word competes with the negative that has the same place in the tile.
-        size = batch["input"].shape[1]
-        differ = batch["output"][:, None, :size] != batch["output"][:, None, size:]
-        shortfalls = losses.max_margin_loss(energies[..., :size], energies[..., size:], self.margin)
+        # Each context word must beat the best of a few of the tile's negatives, other than itself.
+        xp, size = energies.__array_namespace__(), batch["input"].shape[1]
+        tokens, drawn = batch["output"][:, None, :size], batch["output"][:, None, size:]
+        best = -xp.inf
+        for shift in range(self.negative):
+            counts = tokens != xp.roll(drawn, shift, -1)
+            rival = xp.where(counts, xp.roll(energies[..., size:], shift, -1), -xp.inf)
+            best = xp.maximum(best, rival)
+        shortfalls = losses.max_margin_loss(energies[..., :size], best, self.margin)
         pairs = losses.pair_weights(batch["documents"], self.window)
-        return (pairs * differ * shortfalls).sum(), pairs.sum()
+        return (pairs * shortfalls).sum(), pairs.sum()
 
     def vectors(
         self, words: list[Any], tables: dict[str, Table], values: dict[str, np.ndarray]

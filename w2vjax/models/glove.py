@@ -10,6 +10,7 @@ import w2vjax
 from w2vjax import morphology
 from w2vjax.corpus import Corpus
 from w2vjax.counts import Cooccurrences, Counting, filter_counts
+from w2vjax.counts.partners import load_for_words
 from w2vjax.engine.model import Bags, Batch, Batches, Kernel, KeyedRows, Model, Table
 from w2vjax.errors import InputError
 from w2vjax.models.glove_kernel import train_cells
@@ -46,7 +47,7 @@ class GloVe(Counting, Model):
     stem_endings: bool = setting(False, "Train an inflected word as its stem plus its ending.")
 
     batch_sizes: ClassVar[tuple[int, int]] = (2048, 65_536)
-    least_epochs: ClassVar[int] = 15
+    usual_epochs: ClassVar[int] = 15
 
     def unused(self) -> dict[str, str]:
         if not self.filter_words:
@@ -55,10 +56,11 @@ class GloVe(Counting, Model):
 
     @property
     def default_rate(self) -> float:
-        return 0.2
+        return 0.4
 
     def prepare(self, data: Corpus | Cooccurrences, session: "Session") -> Cooccurrences:
-        guide = None if self.filter_vectors is None else self._given_vectors(data.words)
+        path = self.filter_vectors
+        guide = None if path is None else load_for_words(path, data.words)
         counts = self._counted(data, session)
         if not self.filter_words:
             return counts
@@ -85,7 +87,7 @@ class GloVe(Counting, Model):
 
     def tables(self, words: list[Any]) -> dict[str, Table]:
         keys, bags = _stem_and_ending_rows(words) if self.stem_endings else (words, None)
-        table = Table(keys, self.vector_size + 1, 0.5 / self.vector_size, 1.0, 4.0, bags)
+        table = Table(keys, self.vector_size + 1, 0.5 / self.vector_size, 1.0, 16.0, bags)
         return {"input": table, "output": table}
 
     def batches(self, data: Cooccurrences, session: "Session") -> Batches:
@@ -122,16 +124,6 @@ class GloVe(Counting, Model):
             if value not in (getattr(Counting, name), data.settings.get(name)):
                 raise InputError(f"{name} has no effect on counts that are already made.")
         return data
-
-    def _given_vectors(self, words: list[Any]) -> np.ndarray:
-        """Words without a vector get zeros: they are unlike no word, and stay unfiltered."""
-        given = w2vjax.load(self.filter_vectors)
-        known = [row for row, word in enumerate(words) if word in given]
-        if not known:
-            raise InputError(f"{self.filter_vectors} has none of the corpus's words.")
-        vectors = np.zeros((len(words), given.vector_size), np.float32)
-        vectors[known] = given[[words[row] for row in known]]
-        return vectors
 
 
 def _stem_and_ending_rows(words: list[Any]) -> tuple[list[Any], Bags]:

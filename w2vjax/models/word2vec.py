@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 import w2vjax
 from w2vjax.corpus import Corpus
@@ -15,6 +15,22 @@ from w2vjax.settings import setting
 
 if TYPE_CHECKING:
     from w2vjax.session import Session
+
+
+class _Pace(NamedTuple):
+    rate: float
+    input_factor: float
+    accumulator: float
+
+
+# By whether the model is CBOW, and its loss. A tree's deep nodes are seldom hit, and learn noise
+# at AdaGrad's usual pace: a large accumulator keeps them close to plain SGD.
+_PACES = {
+    (False, "negative"): _Pace(0.3, 1, 0.3),
+    (False, "hierarchical"): _Pace(0.25, 1, 100),
+    (True, "negative"): _Pace(0.15, 2, 0.01),
+    (True, "hierarchical"): _Pace(0.25, 6, 25),
+}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -59,14 +75,14 @@ class Word2Vec(WindowModel):
 
     @property
     def default_rate(self) -> float:
-        return 0.15 if self.cbow else 0.3
+        return _PACES[self.cbow, self.loss].rate
 
     def tables(self, words: list[Any]) -> dict[str, Table]:
         size = self.vector_size
         targets = words if self.loss == "negative" else len(words) - 1
-        rate, accumulator = (4.0, 0.01) if self.cbow else (1.0, 0.3)
+        _, input_factor, accumulator = _PACES[self.cbow, self.loss]
         return {
-            "input": Table(words, size, 1 / size, rate, accumulator),
+            "input": Table(words, size, 1 / size, input_factor, accumulator),
             "output": Table(targets, size, accumulator=accumulator),
         }
 

@@ -7,15 +7,16 @@ import numpy as np
 
 from w2vjax import host
 from w2vjax.counts import Cooccurrences
-from w2vjax.counts.streaming import in_order, release
-from w2vjax.engine.model import Batch
+from w2vjax.counts.streaming import release
+from w2vjax.engine.model import Batch, Batches
 from w2vjax.errors import InputError
+from w2vjax.threads import in_order
 
 _GROUP_CELLS = 16
 _CHUNK_GROUPS = 2**17
 
 
-class Cells:
+class Cells(Batches):
     """Batches of one `"input"` word, its `"output"` contexts and their `"log_counts"`.
 
     The groups lie in a scratch file, dealt out to the chunks in turn. Writing and reading them are
@@ -28,13 +29,10 @@ class Cells:
 
     def __init__(self, counts: Cooccurrences, seed: int, workers: int, memory: int) -> None:
         if counts.cell_count == 0:
-            raise InputError(
-                "No two words of the vocabulary occur together, so there is nothing to learn from. "
-                "Each line or string is one document: join the words of a sentence."
-            )
+            raise InputError("The counts have no cells, so there is nothing to learn from.")
         lengths = np.diff(counts.offsets)
         firsts = np.append(0, np.cumsum(-(-lengths // _GROUP_CELLS)))
-        self.examples = self.volume = counts.cell_count
+        self.examples = counts.cell_count
         self.peak_share = lengths.max() / self.examples
         self.chunks = math.ceil(firsts[-1] / _CHUNK_GROUPS)
         self._groups, self._seed = firsts[-1], seed

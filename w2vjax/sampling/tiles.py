@@ -7,7 +7,7 @@ import numba
 import numpy as np
 
 from w2vjax.corpus import BREAK, Corpus
-from w2vjax.engine.model import Batch
+from w2vjax.engine.model import Batch, Batches
 from w2vjax.errors import InputError
 
 MAX_REACH = 1024
@@ -32,14 +32,13 @@ def keep_probabilities(counts: np.ndarray, sample: float | None) -> np.ndarray:
     return np.minimum(1, np.sqrt(ratio) + ratio)
 
 
-class Tiles:
+class Tiles(Batches):
     """Batches with the tokens as `"input"`, and a number for each one's document in the tile.
 
     Two tokens are a pair only if their `"documents"` are equal and not 0, which marks padding.
     """
 
     unit = "words"
-    repeats = False
 
     def __init__(
         self, corpus: Corpus, window: int, sample: float | None, targets: Targets, seed: int
@@ -48,11 +47,15 @@ class Tiles:
         self.group_size = _tile_size(self._ids, window, targets.least_tile)
         keep = keep_probabilities(corpus.counts, sample)
         kept = keep * corpus.counts
-        self.examples, self.volume = kept.sum(), corpus.tokens_read
+        self.examples, self._tokens_read = kept.sum(), corpus.tokens_read
         self.peak_share = kept.max() / self.examples
         self.chunks = math.ceil(self.examples / _CHUNK_TOKENS)
         # The extra entry is where BREAK, which is -1, looks: it is never kept.
         self._thresholds = np.append(keep * 2**31, 0).astype(np.uint32)
+
+    @property
+    def volume(self) -> float:
+        return self._tokens_read
 
     def chunk(self, epoch: int, index: int) -> Batch:
         # A chunk takes every n-th span, so that each is a fair sample of a sorted corpus.
@@ -63,8 +66,8 @@ class Tiles:
 
         random = np.random.default_rng([self._seed, epoch, index, 1])
         stream = np.empty((2, len(spans) * span + 2), np.int32)
-        length = _subsample(self._ids, spans, self._thresholds, random.integers(2**63), stream)
-        lead = random.integers(self.group_size)
+        length = _subsample(self._ids, spans, self._thresholds, int(random.integers(2**63)), stream)
+        lead = int(random.integers(self.group_size))
         order = random.permutation(-(-(lead + length) // self.group_size))
         tokens = np.empty((len(order), self.group_size), np.int32)
         documents = np.empty(tokens.shape, np.int16)
@@ -73,13 +76,7 @@ class Tiles:
 
 
 def _tile_size(ids: np.ndarray, window: int, least: int) -> int:
-    longest = _longest_document(ids, window + 1)
-    if longest < 2:
-        raise InputError(
-            "No document has two words of the vocabulary, so there is nothing to learn from. "
-            "Each line or string is one document: join the words of a sentence."
-        )
-    reach = longest - 1
+    reach = _longest_document(ids, window + 1) - 1
     if reach > MAX_REACH:
         raise InputError(f"window must be at most {MAX_REACH:,} where documents are that long.")
     return max(least, 16 * math.ceil(3 * reach / 16))

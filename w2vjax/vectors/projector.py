@@ -6,8 +6,8 @@ from pathlib import Path
 
 from w2vjax.errors import InputError
 from w2vjax.files import open_binary
+from w2vjax.threads import in_order
 from w2vjax.vectors.reader import PIECE_BYTES, Batch
-from w2vjax.vectors.threads import in_order
 from w2vjax.vectors.vectors import Vectors
 from w2vjax.vectors.word2vec import as_batches
 

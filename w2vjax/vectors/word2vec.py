@@ -11,8 +11,8 @@ from typing import BinaryIO
 import numpy as np
 
 from w2vjax.errors import InputError
+from w2vjax.threads import in_order
 from w2vjax.vectors.reader import PIECE_BYTES, Batch, check_vector_size, line_pieces
-from w2vjax.vectors.threads import in_order
 from w2vjax.vectors.vectors import Vectors
 
 _HEADER = re.compile(rb"\s*(\d{1,30})[ \t]+(\d{1,30})[ \t\r]*(?:\n|\Z)")

@@ -24,6 +24,7 @@ class KernelBackend:
         pool: Executor,
         workers: int,
     ) -> None:
+        workers = min(workers, 2 * step_groups)  # Any more would find nothing to do.
         self.description = f"the CPU with {workers} thread{'s' * (workers > 1)}"
         self._kernel, self._pool = kernel, pool
         source, target = tables["input"], tables["output"]
@@ -55,7 +56,7 @@ class KernelBackend:
             "bag_offsets": bags.offsets,
             "bag_members": bags.members,
             "bag_scales": bags.scales,
-            "slot_rates": np.repeat(np.float32([source.rate, target.rate]), [inputs, outputs]),
+            "slot_rates": np.repeat(np.array([source.rate, target.rate], "f4"), [inputs, outputs]),
             "inverse_width": np.float32(1 / source.width),
             "reach": min(kernel.reach, slots),
             "rows": aligned_zeros(2, step_groups * slots, columns),

@@ -1,4 +1,4 @@
-"""Exponentials and logarithms on registers, as polynomials good to about one part in a million."""
+"""Exponentials and logarithms on registers, as polynomials good to about 0.00002."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from w2vjax.engine.cpu.simd import helper, maximum, multiply_add, spread
 
 
 def _polynomial(function: np.ufunc, low: float, high: float) -> tuple[float, ...]:
-    fit = np.polynomial.Chebyshev.interpolate(function, 7, [low, high])
+    fit = np.polynomial.Chebyshev.interpolate(function, 5, [low, high])
     return tuple(fit.convert(kind=np.polynomial.Polynomial).coef[::-1].astype(np.float32))
 
 

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from w2vjax.engine.cpu import simd
-from w2vjax.engine.cpu.simd import LANES, helper
+from w2vjax.engine.cpu.simd import LANES, helper, intrinsic
 
 ROW_MULTIPLE = 8
 COLUMN_MULTIPLE = 16  # A cache line, and whole registers on every processor.
@@ -80,12 +79,13 @@ def multiply(out: np.ndarray, left: np.ndarray, right: np.ndarray, reach: int) -
 
 
 @helper
-def multiply_within(out: np.ndarray, left: np.ndarray, right: np.ndarray, reach: int) -> None:
-    """`out[:] = left @ right`, but for blocks of the leading square that lie beyond `reach`."""
-    for row in range(0, len(out), ROW_MULTIPLE):
-        start, stop = band(row, ROW_MULTIPLE, reach, out.shape[1])
-        for column in range(start - start % LANES, stop, LANES):
-            _narrow_block(out, left, right, (row, column, 0, len(right)))
+def multiply_rows(
+    out: np.ndarray, left: np.ndarray, right: np.ndarray, top: int, reach: int
+) -> None:
+    """`ROW_MULTIPLE` rows of `left @ right`. In the leading square, only those within `reach`."""
+    start, stop = band(top, ROW_MULTIPLE, reach, out.shape[1])
+    for column in range(start - start % LANES, stop, LANES):
+        _narrow_block(out, left, right, (top, column, 0, len(right)))
 
 
 @helper

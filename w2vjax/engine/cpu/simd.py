@@ -4,6 +4,7 @@ An index is a tuple, and names the first of `LANES` neighbouring elements. Nothi
 """
 
 import operator
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -12,18 +13,21 @@ import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
-WIDE = numba.config.CPU_NAME is None and llvmlite.binding.get_host_cpu_features().get("avx512f")
+_FEATURES = {} if "NUMBA_CPU_NAME" in os.environ else llvmlite.binding.get_host_cpu_features()
+WIDE = _FEATURES.get("avx512f", False)
 LANES = 16 if WIDE else 8
 REGISTER = ir.VectorType(ir.FloatType(), LANES)
 INT32 = ir.IntType(32)
 
 # Kernels allocate nothing, so they can drop reference counts, which threads would fight over.
-kernel: Callable[..., Any] = numba.njit(nogil=True, cache=True, error_model="numpy", _nrt=False)
-helper: Callable[..., Any] = numba.njit(
-    error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True
-)
+_SHARED: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+_INNER: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+kernel: Callable[..., Any] = numba.njit(nogil=True, cache=True, **_SHARED)
+helper: Callable[..., Any] = numba.njit(**_SHARED, **_INNER)
+# An intrinsic's definition has a first parameter that its callers do not pass.
+intrinsic: Callable[..., Any] = numba.extending.intrinsic
 
 
 class _Floats(types.Type):
@@ -51,8 +55,8 @@ def instruction(result: Any, arguments: tuple[Any, ...], emit: Callable[..., Any
             if isinstance(kind, types.Array):
                 array = context.make_array(kind)(context, builder, value)
                 return lambda *index: cgutils.get_item_pointer(context, builder, kind, array, index)
-            if isinstance(kind, types.BaseTuple):
-                members = zip(cgutils.unpack_tuple(builder, value), kind, strict=True)
+            if isinstance(kind, types.UniTuple | types.Tuple):
+                members = zip(cgutils.unpack_tuple(builder, value), kind.types, strict=True)
                 return [context.cast(builder, *member, types.intp) for member in members]
             return value
 
@@ -114,16 +118,20 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     )
 
 
-@intrinsic
-def prefetch(_: Any, array: Any, index: Any) -> Any:
+def _prefetcher(writing: bool) -> Any:
     def emit(builder: Any, at: Any, index: Any) -> None:
         address = builder.bitcast(at(*index), cgutils.voidptr_t)
-        read, into_second_level, data = INT32(0), INT32(2), INT32(1)
-        emit_call(
-            builder, "llvm.prefetch.p0", ir.VoidType(), address, read, into_second_level, data
-        )
+        hints = INT32(int(writing)), INT32(2), INT32(1)  # Into the second level, as data.
+        emit_call(builder, "llvm.prefetch.p0", ir.VoidType(), address, *hints)
 
-    return instruction(types.void, (array, index), emit)
+    @intrinsic
+    def prefetch(_: Any, array: Any, index: Any) -> Any:
+        return instruction(types.void, (array, index), emit)
+
+    return prefetch
+
+
+prefetch, prefetch_to_write = _prefetcher(False), _prefetcher(True)
 
 
 @intrinsic
@@ -154,7 +162,9 @@ def total(_: Any, value: Any) -> Any:
 @intrinsic
 def any_above_zero(_: Any, value: Any) -> Any:
     def emit(builder: Any, register: Any) -> Any:
-        lanes = builder.bitcast(builder.fcmp_ordered(">", register, REGISTER(None)), ir.IntType(LANES))
+        lanes = builder.bitcast(
+            builder.fcmp_ordered(">", register, REGISTER(None)), ir.IntType(LANES)
+        )
         return builder.icmp_unsigned("!=", lanes, lanes.type(0))
 
     return instruction(types.boolean, (floats,), emit)

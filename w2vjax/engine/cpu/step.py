@@ -21,11 +21,12 @@ import numpy as np
 
 from w2vjax.engine.cpu import simd
 from w2vjax.engine.cpu.matrices import (
+    COLUMN_MULTIPLE,
     ROW_MULTIPLE,
     add_row,
     dot_rows,
     multiply,
-    multiply_within,
+    multiply_rows,
     prefetch_row,
     set_row,
     transpose,
@@ -77,7 +78,7 @@ class Desk(NamedTuple):
 @helper
 def next_group(job: Job, desk: Desk) -> bool:
     """Does all of the step that is not the model's, until `desk.scores` holds a new group's."""
-    cursor = desk.cursor
+    cursor, halves = desk.cursor, job.flat_scores
     if cursor[GROUP] < cursor[_END]:
         _form_gradients(job, desk, cursor[_HALF], cursor[GROUP], cursor[OUTPUTS])
         cursor[GROUP] += 1
@@ -87,12 +88,10 @@ def next_group(job: Job, desk: Desk) -> bool:
         return False
 
     place = cursor[GROUP] % job.scores.shape[1]
-    ahead = min(place + 1 + _PREFETCH_SLOTS // job.ids.shape[1], job.scores.shape[1] - 1)
     cursor[OUTPUTS] = _used_outputs(job, desk, cursor[GROUP])
     for i in range(0, cursor[OUTPUTS] * desk.scores.shape[1], LANES):
-        halves = simd.load(job.flat_scores, (0, place, i)) + simd.load(job.flat_scores, (1, place, i))
-        simd.store(desk.flat_scores, (0, i), halves)
-        simd.prefetch(job.flat_scores, (1 - cursor[_HALF], ahead, i))
+        score = simd.load(halves, (0, place, i)) + simd.load(halves, (1, place, i))
+        simd.store(desk.flat_scores, (0, i), score)
     return True
 
 
@@ -132,19 +131,25 @@ def _score(job: Job, desk: Desk, half: int, start: int, end: int) -> None:
     for group in range(start, end):
         place, used = group % job.scores.shape[1], _used_outputs(job, desk, group)
         rows = job.rows[half, place * slots : place * slots + inputs + used]
-        ahead = min(group + 1 + _PREFETCH_SLOTS // slots, end - 1)
-        _gather(job, half, rows, job.ids[group], job.ids[ahead])
-        scores = job.scores[half, place, :used]
-        if inputs == 1:
-            for j in range(used):
-                scores[j, 0] = dot_rows(rows, 0, rows, 1 + j)
-        else:
+        later = min(group + 1 + _PREFETCH_SLOTS // slots, end - 1)
+        scores = job.scores[half, place]
+        _gather(job, half, rows, job.ids[group], job.ids[later])
+        if inputs > 1:
             transpose(desk.input_columns, rows[:inputs])
-            multiply_within(scores, rows[inputs:], desk.input_columns, job.reach)
+        for top in range(0, used, ROW_MULTIPLE):
+            # The other half has read these lines, and taking them back from its core is slow.
+            for i in range(top * inputs, (top + ROW_MULTIPLE) * inputs, COLUMN_MULTIPLE):
+                simd.prefetch_to_write(job.flat_scores, (half, later % job.scores.shape[1], i))
+            if inputs > 1:
+                multiply_rows(scores, rows[inputs:], desk.input_columns, top, job.reach)
+            else:
+                for j in range(top, top + ROW_MULTIPLE):
+                    scores[j, 0] = dot_rows(rows, 0, rows, 1 + j)
 
 
 @helper
 def _gather(job: Job, half: int, rows: np.ndarray, ids: np.ndarray, ahead: np.ndarray) -> None:
+    """Copies a group's rows, and asks memory for those of a later group."""
     matrix, constants = job.matrix[half], job.constants[half]
     for slot in range(job.bag_slots):
         if ahead[slot] >= 0:

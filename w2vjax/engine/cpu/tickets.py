@@ -10,10 +10,9 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.extending import intrinsic
 
 from w2vjax.engine.cpu import simd
-from w2vjax.engine.cpu.simd import helper
+from w2vjax.engine.cpu.simd import helper, intrinsic
 
 _SPINS_BEFORE_YIELDING = 100_000
 

@@ -81,7 +81,9 @@ class XlaBackend:
     def state(self) -> State:
         state = State({}, {})
         for name, table in self._tables.items():
-            values, accumulators, _ = multihost_utils.process_allgather(self._held[name], tiled=True)
+            values, accumulators, _ = multihost_utils.process_allgather(
+                self._held[name], tiled=True
+            )
             state.tables[name] = np.ascontiguousarray(values[: table.rows, : table.width])
             state.accumulators[name] = accumulators[: table.rows]
         return state

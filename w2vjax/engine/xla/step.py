@@ -26,9 +26,11 @@ class BagArrays(NamedTuple):
 
 
 class DeviceTable(NamedTuple):
-    values: Array  # Perhaps with columns of padding.
-    accumulators: Array
-    grid: Array  # What the values are multiples of; 0 if nothing.
+    """Arrays, or how they are sharded."""
+
+    values: Any  # Perhaps with columns of padding.
+    accumulators: Any
+    grid: Any  # What the values are multiples of; 0 if nothing.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -83,7 +85,9 @@ def train_chunk(
     carry = start, jnp.zeros(2, jnp.float32)
     (changed, totals), _ = lax.scan(step, carry, (steps, rates), unroll=plan.unroll)
     return {
-        name: DeviceTable(values, tables[name].accumulators + from_digits(digits), tables[name].grid)
+        name: DeviceTable(
+            values, tables[name].accumulators + from_digits(digits), tables[name].grid
+        )
         for name, (values, digits) in changed.items()
     }, lax.psum(totals, AXIS)
 

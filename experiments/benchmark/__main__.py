@@ -1,0 +1,62 @@
+"""Times w2vjax beside gensim, fastText and Stanford GloVe, and prints Markdown tables.
+
+    python -m experiments.benchmark --corpus=wiki17.txt --models=skipgram --eval_dir=DIR
+    python -m experiments.benchmark --corpus=wiki17.txt --models=glove --glove_dir=GloVe/build
+    python -m experiments.benchmark --corpus=wiki17.txt --models= --features=all
+
+The corpus is plain text in lower case, a document a line, which every peer can read. All programs
+get all cores, so run nothing else. docs/benchmarks.md has the expected times and scores.
+"""
+
+import dataclasses
+import sys
+import tempfile
+from pathlib import Path
+
+from absl import flags
+
+from experiments.benchmark import features, training
+from w2vjax.cli.flags import define_flags, given_flags
+from w2vjax.cli.main import launch
+from w2vjax.errors import InputError
+
+_CORPUS = flags.DEFINE_string("corpus", None, "A plain text file.", required=True)
+_MODELS = flags.DEFINE_list("models", "skipgram", f"Any of {', '.join(training.MODELS)}.")
+_FEATURES = flags.DEFINE_list("features", "", f"all, or any of {', '.join(features.FEATURES)}.")
+define_flags(__name__, training.Setup)
+
+
+def main(arguments: list[str]) -> None:
+    corpus, setup = Path(_CORPUS.value).absolute(), training.Setup(**given_flags(training.Setup))
+    models = _MODELS.value or []
+    names = list(features.FEATURES) if _FEATURES.value == ["all"] else _FEATURES.value or []
+    if unknown := (set(models) - set(training.MODELS)) | (set(names) - set(features.FEATURES)):
+        raise InputError(f"There is no benchmark called {min(unknown)}.")
+    if arguments or not corpus.is_file():
+        raise InputError("Name one plain text file with --corpus=PATH.")
+    print(f"{corpus.name}: {dataclasses.asdict(setup)}")
+    with tempfile.TemporaryDirectory() as scratch:
+        if models:
+            _print_header(training.COLUMNS)
+        for model in models:
+            for row in training.compare(model, corpus, setup, Path(scratch)):
+                _print_row(row)
+        if names:
+            _print_header(features.COLUMNS)
+        for name in names:
+            for row in features.compare(name, corpus, setup, Path(scratch)):
+                _print_row(row)
+
+
+def _print_header(columns: list[str]) -> None:
+    print()
+    _print_row(columns)
+    _print_row(["---"] * len(columns))
+
+
+def _print_row(cells: list[str]) -> None:
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+if __name__ == "__main__":
+    launch(main, sys.argv)

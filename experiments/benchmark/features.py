@@ -1,0 +1,195 @@
+"""Everything around training, beside the fastest peer. Library calls are timed warm."""
+
+import collections
+import functools
+import shutil
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import gensim
+import numpy as np
+from gensim.models.word2vec import LineSentence
+from gensim.test.utils import datapath
+
+import w2vjax
+from experiments.benchmark import peers
+from experiments.benchmark.processes import W2VJAX, measure
+from experiments.benchmark.training import Setup
+from w2vjax.counts import filter_counts
+from w2vjax.host import describe_bytes
+
+COLUMNS = ["Job", "w2vjax", "Peer", "Peer's time", "Ratio"]
+_VOCABULARY, _SIZE, _QUERIES = 400_000, 300, 10_000
+_SAMPLE_BYTES = 3_000_000
+
+
+class Timing(NamedTuple):
+    job: str
+    seconds: float
+    peer: str = ""
+    peer_seconds: float | None = None
+
+
+def compare(name: str, corpus: Path, setup: Setup, scratch: Path) -> Iterator[list[str]]:
+    for job, seconds, peer, peer_seconds in FEATURES[name](corpus, setup, scratch):
+        theirs = [f"{peer_seconds:.3g} s", f"{peer_seconds / seconds:.1f}x"] if peer_seconds else []
+        yield [job, f"{seconds:.3g} s", peer, *(theirs or ["", ""])]
+
+
+def _once(call: Callable[..., Any], *arguments: Any, **options: Any) -> float:
+    start = time.perf_counter()
+    call(*arguments, **options)
+    return time.perf_counter() - start
+
+
+def _warm(call: Callable[..., Any], *arguments: Any, **options: Any) -> float:
+    call(*arguments, **options)
+    return _once(call, *arguments, **options)
+
+
+def _head(corpus: Path, scratch: Path, size: int) -> Path:
+    with corpus.open("rb") as file:
+        (scratch / "head.txt").write_bytes(file.read(size).rpartition(b" ")[0])
+    return scratch / "head.txt"
+
+
+@functools.cache
+def _large_vectors() -> w2vjax.Vectors:
+    matrix = np.random.default_rng(0).standard_normal((_VOCABULARY, _SIZE), np.float32)
+    return w2vjax.Vectors([f"word{i}" for i in range(_VOCABULARY)], matrix)
+
+
+def _reading(corpus: Path, setup: Setup, scratch: Path) -> Iterator[Timing]:
+    read = w2vjax.Corpus.read
+    scan = _once(gensim.models.Word2Vec().scan_vocab, corpus_file=str(corpus))
+    for name in ("words", "whitespace"):
+        yield Timing(f"Read, `{name}`", _warm(read, corpus, tokenizer=name), "gensim's count", scan)
+    lists = list(LineSentence(corpus))
+    scan = _once(gensim.models.Word2Vec().scan_vocab, lists)
+    yield Timing("Read token lists", _warm(read, lists), "gensim's count", scan)
+
+    import jieba
+    import nltk
+
+    samples = [("nltk", nltk.NLTKWordTokenizer().tokenize, _head(corpus, scratch, _SAMPLE_BYTES))]
+    if setup.chinese:
+        jieba.initialize()
+        samples.append(("jieba", jieba.lcut, Path(setup.chinese)))
+    for name, split, sample in samples:
+        alone = _once(collections.deque, map(split, sample.read_text().splitlines()), 0)
+        job = f"Read {describe_bytes(sample.stat().st_size)}, `{name}`"
+        yield Timing(job, _once(read, sample, tokenizer=name), f"{name} alone", alone)
+
+
+def _phrases(corpus: Path, *_: Any) -> Iterator[Timing]:
+    def with_gensim() -> None:
+        frozen = gensim.models.Phrases(LineSentence(corpus)).freeze()
+        collections.deque(frozen[LineSentence(corpus)], 0)
+
+    ours = _warm(w2vjax.Corpus.read, corpus, phrases=True)
+    yield Timing("Learn and apply phrases", ours, "gensim", _once(with_gensim))
+
+
+def _counting(corpus: Path, setup: Setup, scratch: Path) -> Iterator[Timing]:
+    command = [
+        *W2VJAX,
+        "cooccur",
+        f"--corpus={corpus}",
+        f"--output={scratch}/counts",
+        "--overwrite",
+    ]
+    ours = [measure(*command).seconds for _ in range(2)][-1]
+    theirs = setup.glove_dir and peers.stanford_counts(Path(setup.glove_dir), corpus, scratch, 10)
+    yield Timing("`w2vjax cooccur`", ours, *(("Stanford", theirs.seconds) if theirs else ()))
+
+    counts, model = w2vjax.Cooccurrences.load(scratch / "counts"), w2vjax.GloVe(vector_size=128)
+    run = w2vjax.train(counts, model, epochs=2, progress=False)
+    ours = _warm(filter_counts, counts, run.vectors.vectors)
+    yield Timing("Filter", ours, "two GloVe epochs", run.stats["seconds"]["training"])
+
+
+def _queries(*_: Any) -> Iterator[Timing]:
+    ours = _large_vectors()
+    theirs, words = ours.to_gensim(), ours.index_to_key[:_QUERIES]
+    one = _warm(lambda: [theirs.most_similar(word) for word in words[:100]]) / 100
+    single = _warm(lambda: [ours.most_similar(word) for word in words[:100]]) / 100
+    yield Timing("One neighbour query", single, "gensim", one)
+    many = _once(ours.most_similar_many, words)
+    yield Timing("10,000 queries", many, "gensim, from 100", one * _QUERIES)
+
+
+def _evaluation(corpus: Path, _: Setup, scratch: Path) -> Iterator[Timing]:
+    ours = w2vjax.train(corpus, epochs=1, progress=False).vectors
+    theirs = ours.to_gensim()
+    seconds = _once(theirs.evaluate_word_analogies, datapath("questions-words.txt"), 30_000)
+    seconds += _once(theirs.evaluate_word_pairs, datapath("wordsim353.tsv"))
+    yield Timing("Evaluate", _warm(w2vjax.evaluate, ours), "gensim", seconds)
+
+
+def _files(_: Path, __: Setup, scratch: Path) -> Iterator[Timing]:
+    load_keyed = gensim.models.KeyedVectors.load_word2vec_format
+    ours, path = _large_vectors(), scratch / "vectors"
+    # gensim needs a minute for each text file, so it gets a tenth of the rows.
+    for format, share in [("word2vec-binary", 1), ("word2vec", 10), ("glove", 10)]:
+        binary, headed = format.endswith("binary"), format != "glove"
+        theirs = ours.head(_VOCABULARY // share).to_gensim()
+        writing = _once(theirs.save_word2vec_format, path, binary=binary, write_header=headed)
+        reading = _once(load_keyed, path, binary=binary, no_header=not headed)
+        peer = "gensim" if share == 1 else "gensim, from a tenth"
+        path.unlink()
+        seconds = _once(ours.export, path, format)
+        yield Timing(f"Write `{format}`", seconds, peer, share * writing)
+        yield Timing(f"Load `{format}`", _warm(w2vjax.load, path), peer, share * reading)
+        path.unlink()
+    yield Timing("Write `projector`", _once(ours.export, scratch / "projector", "projector"))
+
+    w2vjax.Run(ours, {}, np.ones(len(ours)), [], {}).save(scratch / "large")
+    ours.to_gensim().save(str(path))
+    query = "import sys, gensim; gensim.models.KeyedVectors.load(sys.argv[1], 'r').most_similar('word1')"
+    theirs = measure(sys.executable, "-c", query, path).seconds
+    seconds = measure(*W2VJAX, "similar", scratch / "large", "word1").seconds
+    yield Timing("`w2vjax similar`", seconds, "gensim, mapped", theirs)
+
+
+def _subword_files(corpus: Path, _: Setup, scratch: Path) -> Iterator[Timing]:
+    ours = w2vjax.train(corpus, w2vjax.FastText(vector_size=128), epochs=1, progress=False).vectors
+    path, fasttext = scratch / "subwords.bin", gensim.models.fasttext
+    writing = _once(ours.export, path, "fasttext")
+    reading = _once(fasttext.load_facebook_vectors, path)
+    yield Timing("Load `fasttext`", _warm(w2vjax.load, path), "gensim", reading)
+    model = fasttext.load_facebook_model(path)
+    path.unlink()
+    yield Timing(
+        "Write `fasttext`", writing, "gensim", _once(fasttext.save_facebook_model, model, str(path))
+    )
+
+
+def _starting(corpus: Path, _: Setup, scratch: Path) -> Iterator[Timing]:
+    """The first 600 kB, which is about 100,000 tokens, with each program's defaults."""
+    small = _head(corpus, scratch, 600_000)
+    theirs = peers.gensim("Word2Vec", small, scratch / "small.bin", sg=1).seconds
+    command = [*W2VJAX, "train", f"--corpus={small}", f"--output={scratch}/small"]
+    for state in ("cold", "warm"):
+        seconds = measure(
+            *command, NUMBA_CACHE_DIR=f"{scratch}/numba", W2VJAX_CACHE=str(scratch)
+        ).seconds
+        shutil.rmtree(scratch / "small")
+        yield Timing(f"`w2vjax train`, 100,000 tokens, {state}", seconds, "gensim", theirs)
+    theirs = _warm(gensim.models.Word2Vec, corpus_file=str(small), sg=1)
+    ours = _warm(w2vjax.train, small, progress=False)
+    yield Timing("`w2vjax.train`, 100,000 tokens", ours, "gensim", theirs)
+
+
+FEATURES: dict[str, Callable[[Path, Setup, Path], Iterator[Timing]]] = {
+    "reading": _reading,
+    "phrases": _phrases,
+    "counting": _counting,
+    "evaluation": _evaluation,
+    "queries": _queries,
+    "files": _files,
+    "subword_files": _subword_files,
+    "starting": _starting,
+}

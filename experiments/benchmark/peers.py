@@ -1,0 +1,58 @@
+"""Trains with gensim, fastText and Stanford GloVe, each in its fastest mode on all cores."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from experiments.benchmark.processes import Cost, in_turn, measure
+from w2vjax.host import usable_cores
+
+_GENSIM = (
+    "import json, sys, gensim.models as models; kind, options, output = sys.argv[1:];"
+    "model = getattr(models, kind)(**json.loads(options));"
+    "model.wv.save_word2vec_format(output, binary=True)"
+)
+
+
+def gensim(kind: str, corpus: Path, output: Path, **options: Any) -> Cost:
+    options |= {"corpus_file": str(corpus), "workers": usable_cores()}
+    return measure(sys.executable, "-c", _GENSIM, kind, json.dumps(options), output)
+
+
+def fasttext(command: str, corpus: Path, output: Path, **options: Any) -> Cost:
+    """`output` ends in .vec."""
+    options |= {"input": corpus, "output": output.with_suffix(""), "thread": usable_cores()}
+    return measure("fasttext", command, *_dashed(options))
+
+
+def stanford_counts(programs: Path, corpus: Path, scratch: Path, window: int) -> Cost:
+    """Writes vocab.txt and shuffled.bin to `scratch`."""
+    vocabulary, counts = scratch / "vocab.txt", scratch / "counts.bin"
+    counting = {"vocab_file": vocabulary, "window_size": window, "overflow_file": scratch / "over"}
+    shuffling = {"temp_file": scratch / "shuffle"}
+    return in_turn(
+        measure(programs / "vocab_count", "-min-count", 5, source=corpus, sink=vocabulary),
+        measure(programs / "cooccur", *_dashed(counting), source=corpus, sink=counts),
+        measure(
+            programs / "shuffle", *_dashed(shuffling), source=counts, sink=scratch / "shuffled.bin"
+        ),
+    )
+
+
+def stanford(programs: Path, corpus: Path, output: Path, window: int, **options: Any) -> Cost:
+    """`output` ends in .txt."""
+    options |= {
+        "vocab_file": output.with_name("vocab.txt"),
+        "input_file": output.with_name("shuffled.bin"),
+        "save_file": output.with_suffix(""),
+        "threads": usable_cores(),
+    }
+    counting = stanford_counts(programs, corpus, output.parent, window)
+    return in_turn(counting, measure(programs / "glove", *_dashed(options)))
+
+
+def _dashed(options: dict[str, Any]) -> list[Any]:
+    return [
+        part for name, value in options.items() for part in ("-" + name.replace("_", "-"), value)
+    ]
