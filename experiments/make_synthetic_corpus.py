@@ -1,7 +1,7 @@
 """Writes generated text for benchmarks: ids with Zipf's frequencies, in topics.
 
     python -m experiments.make_synthetic_corpus --tokens=1000000000 --line=1000 > billion.txt
-    python -m experiments.make_synthetic_corpus --tokens=20000000 --line=4 --exponent=0.7 > clicks.txt
+    python -m experiments.make_synthetic_corpus --tokens=20000000 --line=4 --exponent=0.5 > ids.txt
 
 An id's topic is its remainder by 1,000. A line takes all its ids from one topic, so a good vector's
 neighbours share its topic. A billion tokens take 5 GB and about two minutes.

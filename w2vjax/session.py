@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import math
 import time
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -12,11 +11,12 @@ import numpy as np
 
 from w2vjax import host
 from w2vjax.continuing import Start
-from w2vjax.engine import hosts, pacing
+from w2vjax.engine import hosts
 from w2vjax.engine.checkpoints import Checkpoint, Checkpoints
 from w2vjax.engine.cpu.backend import KernelBackend
 from w2vjax.engine.loop import Backend, Loop
 from w2vjax.engine.model import Batch, Model, Table, group_count
+from w2vjax.engine.pacing import choose_pace
 from w2vjax.engine.placement import Placement, available_devices, place
 from w2vjax.engine.progress import Progress
 from w2vjax.engine.state import initial_state
@@ -69,36 +69,36 @@ class Session:
         with self.stage("training"), ThreadPoolExecutor(self.workers) as pool:
             batches = model.batches(data, self)
             sample = batches.chunk(0, 0)
-            epochs = training.epochs or pacing.default_epochs(model, data.token_count)
-            step_groups = (
-                math.ceil(training.batch_size / batches.group_size)
-                if training.batch_size
-                else pacing.groups_per_step(
-                    model, batches, group_count(sample), placement.accelerated
-                )
+            pace = choose_pace(
+                model,
+                training,
+                batches,
+                tokens=data.token_count,
+                chunk_groups=group_count(sample),
+                accelerated=placement.accelerated,
             )
-            backend = self._backend(model, tables, sample, step_groups, placement, pool)
-            self.stats |= {
-                "device": backend.description,
-                "batch_size": step_groups * batches.group_size,
-            }
+            backend = self._backend(model, tables, sample, pace.step_groups, placement, pool)
             self.progress.say(
                 f"Training {type(model).__name__} on {backend.description}. The tables need about "
                 f"{host.describe_bytes(placement.host_bytes)} of memory."
             )
-            position = self._load(backend, tables, epochs, start, checkpoints)
+            position = self._load(backend, tables, pace.epochs, start, checkpoints)
             state, losses = Loop(
                 backend=backend,
                 batches=batches,
-                epochs=epochs,
-                learning_rate=model.learning_rate or model.default_rate,
-                step_groups=step_groups,
+                pace=pace,
                 pool=pool,
                 workers=self.workers,
                 progress=self.progress,
                 checkpoints=checkpoints,
                 checkpoint_seconds=training.checkpoint_seconds,
             ).run(*position)
+        self.stats |= {
+            "device": backend.description,
+            "batch_size": pace.step_groups * batches.group_size,
+            "learning_rate": pace.learning_rate,
+            "sustained_speed": self.progress.sustained_speed(),
+        }
         return state.tables, losses
 
     def _backend(

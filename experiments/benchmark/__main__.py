@@ -9,6 +9,8 @@ get all cores, so run nothing else. docs/benchmarks.md has the expected times an
 """
 
 import dataclasses
+import itertools
+import logging
 import sys
 import tempfile
 from pathlib import Path
@@ -16,6 +18,7 @@ from pathlib import Path
 from absl import flags
 
 from experiments.benchmark import features, training
+from experiments.benchmark.curves import draw_curves
 from w2vjax.cli.flags import define_flags, given_flags
 from w2vjax.cli.main import launch
 from w2vjax.errors import InputError
@@ -23,10 +26,13 @@ from w2vjax.errors import InputError
 _CORPUS = flags.DEFINE_string("corpus", None, "A plain text file.", required=True)
 _MODELS = flags.DEFINE_list("models", "skipgram", f"Any of {', '.join(training.MODELS)}.")
 _FEATURES = flags.DEFINE_list("features", "", f"all, or any of {', '.join(features.FEATURES)}.")
+_CURVE = flags.DEFINE_multi_integer("curve", None, "Repeat the flag for several numbers of epochs.")
+_PLOT = flags.DEFINE_string("plot", None, "A picture to write, of analogies against time.")
 define_flags(__name__, training.Setup)
 
 
 def main(arguments: list[str]) -> None:
+    logging.disable(logging.INFO)  # The peers' own progress.
     corpus, setup = Path(_CORPUS.value).absolute(), training.Setup(**given_flags(training.Setup))
     models = _MODELS.value or []
     names = list(features.FEATURES) if _FEATURES.value == ["all"] else _FEATURES.value or []
@@ -38,9 +44,14 @@ def main(arguments: list[str]) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         if models:
             _print_header(training.COLUMNS)
-        for model in models:
-            for row in training.compare(model, corpus, setup, Path(scratch)):
-                _print_row(row)
+        results = []
+        for model, epochs in itertools.product(models, _CURVE.value or [setup.epochs]):
+            each = dataclasses.replace(setup, epochs=epochs)
+            for result in training.compare(model, corpus, each, Path(scratch)):
+                _print_row(result.cells())
+                results.append(result)
+        if _PLOT.value:
+            draw_curves(results, corpus.stem, _PLOT.value)
         if names:
             _print_header(features.COLUMNS)
         for name in names:

@@ -148,8 +148,10 @@ def _files(_: Path, __: Setup, scratch: Path) -> Iterator[Timing]:
 
     w2vjax.Run(ours, {}, np.ones(len(ours)), [], {}).save(scratch / "large")
     ours.to_gensim().save(str(path))
-    query = "import sys, gensim; gensim.models.KeyedVectors.load(sys.argv[1], 'r').most_similar('word1')"
-    theirs = measure(sys.executable, "-c", query, path).seconds
+    query = (
+        f"import gensim.models as m; m.KeyedVectors.load({str(path)!r}, 'r').most_similar('word1')"
+    )
+    theirs = measure(sys.executable, "-c", query).seconds
     seconds = measure(*W2VJAX, "similar", scratch / "large", "word1").seconds
     yield Timing("`w2vjax similar`", seconds, "gensim, mapped", theirs)
 

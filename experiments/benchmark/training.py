@@ -5,21 +5,24 @@ import functools
 import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import w2vjax
 from experiments.benchmark import peers
 from experiments.benchmark.processes import W2VJAX, Cost, measure
+from w2vjax.evaluation import Report
 from w2vjax.host import describe_bytes
 from w2vjax.settings import Settings, setting
 
 MODELS = ("skipgram", "cbow", "hierarchical", "fasttext", "gaussian", "glove")
 COLUMNS = [
     "Model",
+    "Epochs",
     "Program",
     "Time",
     "Ratio",
     "M words/s",
+    "In training",
     "Peak memory",
     "Analogies",
     "Similarity",
@@ -41,7 +44,38 @@ class Setup(Settings):
     fasttext: bool = setting(False, "Add the program `fasttext` to the peers.")
 
 
-def compare(model: str, corpus: Path, setup: Setup, scratch: Path) -> Iterator[list[str]]:
+class Result(NamedTuple):
+    model: str
+    program: str
+    epochs: int
+    cost: Cost
+    ratio: float
+    words: int
+    report: Report
+    sustained: str = ""
+
+    @property
+    def accuracy(self) -> float | None:
+        return next(iter(self.report.analogies.values())).total.accuracy
+
+    def cells(self) -> list[str]:
+        name = min(self.report.similarities, key=lambda name: "MEN" not in name)
+        spearman = self.report.similarities[name].spearman
+        return [
+            self.model,
+            str(self.epochs),
+            self.program,
+            f"{self.cost.seconds:.1f} s",
+            "" if self.sustained else f"{self.ratio:.1f}x",
+            f"{self.words / self.cost.seconds / 1e6:.2f}",
+            self.sustained,
+            describe_bytes(self.cost.peak_bytes),
+            "-" if self.accuracy is None else f"{self.accuracy:.1%}",
+            "-" if spearman is None else f"{spearman:.3f} ({'MEN' if 'MEN' in name else name})",
+        ]
+
+
+def compare(model: str, corpus: Path, setup: Setup, scratch: Path) -> Iterator[Result]:
     """A row for w2vjax, with warm compilation caches, and one for each peer."""
     shared: dict[str, Any] = {
         "vector_size": setup.vector_size,
@@ -54,18 +88,20 @@ def compare(model: str, corpus: Path, setup: Setup, scratch: Path) -> Iterator[l
     measure(*command, "--epochs=1")
     shutil.rmtree(output)
     ours = measure(*command)
-    words = w2vjax.Run.load_settings(output)["corpus"]["tokens_read"] * shared["epochs"]
+    run = w2vjax.Run.load(output)
+    words = run.settings["corpus"]["tokens_read"] * shared["epochs"]
+    unit = "cells" if model == "glove" else "words"
+    sustained = f"{(run.stats['sustained_speed'] or 0) / 1e6:.1f} M {unit}/s"
 
-    def row(program: str, cost: Cost, vectors: Path) -> list[str]:
-        ratio = "" if cost is ours else f"{cost.seconds / ours.seconds:.1f}x"
-        speed, memory = f"{words / cost.seconds / 1e6:.2f}", describe_bytes(cost.peak_bytes)
-        scores = _scores(w2vjax.load(vectors), setup)
-        return [model, program, f"{cost.seconds:.1f} s", ratio, speed, memory, *scores]
+    def result(program: str, cost: Cost, vectors: Path) -> Result:
+        report = w2vjax.evaluate(w2vjax.load(vectors), setup.eval_dir)
+        ratio = cost.seconds / ours.seconds
+        return Result(model, program, shared["epochs"], cost, ratio, words, report)
 
-    yield row("w2vjax", ours, output)
+    yield result("w2vjax", ours, output)._replace(sustained=sustained)
     shutil.rmtree(output)
-    for program, (run, name) in _peers(model, setup, **shared).items() if setup.peers else ():
-        yield row(program, run(corpus, scratch / name), scratch / name)
+    for program, (train, name) in _peers(model, setup, **shared).items() if setup.peers else ():
+        yield result(program, train(corpus, scratch / name), scratch / name)
 
 
 def _own_flags(model: str, setup: Setup) -> dict[str, Any]:
@@ -113,14 +149,3 @@ def _peers(
     )
     extra = {"fastText": (fasttext, "fasttext.vec")} if setup.fasttext else {}
     return {"gensim": (gensim, "gensim.bin"), **extra}
-
-
-def _scores(vectors: w2vjax.Vectors, setup: Setup) -> list[str]:
-    report = w2vjax.evaluate(vectors, setup.eval_dir)
-    accuracy = next(iter(report.analogies.values())).total.accuracy
-    name = min(report.similarities, key=lambda name: "MEN" not in name)
-    spearman = report.similarities[name].spearman
-    return [
-        "-" if accuracy is None else f"{accuracy:.1%}",
-        "-" if spearman is None else f"{spearman:.3f} ({'MEN' if 'MEN' in name else name})",
-    ]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import w2vjax
-from w2vjax.engine.model import Model
+from w2vjax.models import Model
 from w2vjax.settings import Settings, setting
 
 WINDOW = 10

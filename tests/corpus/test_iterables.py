@@ -112,7 +112,7 @@ def test_a_function_sees_whole_documents_and_is_not_stored(spell):
 
 def test_a_missing_extra_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "tensorflow_datasets", None)
-    with pytest.raises(InputError, match=r"pip install 'w2vjax\[tfds\]'"):
+    with pytest.raises(InputError, match=r"pip install '\.\[tfds\]'"):
         Corpus.read("tfds:anything")
 
 

@@ -20,11 +20,14 @@ def stop_after(chunks, monkeypatch):
     """Presses Ctrl-C once, when that many chunks are done."""
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     counter = iter(range(1, 10**6))
-    monkeypatch.setattr(
-        Progress,
-        "advance",
-        lambda _: next(counter) == chunks and signal.raise_signal(signal.SIGINT),
-    )
+    advance = Progress.advance
+
+    def advance_and_stop(progress):
+        advance(progress)
+        if next(counter) == chunks:
+            signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(Progress, "advance", advance_and_stop)
 
 
 def saved(folder):

@@ -62,7 +62,7 @@ def import_extra(module: str, extra: str) -> ModuleType:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
         raise InputError(
-            f"{extra} needs the package {error.name}: pip install 'w2vjax[{extra}]'."
+            f"{extra} needs the package {error.name}. In the checkout: pip install '.[{extra}]'"
         ) from error
 
 

@@ -14,6 +14,7 @@ from w2vjax.engine import hosts
 from w2vjax.engine.checkpoints import Checkpoint, Checkpoints
 from w2vjax.engine.interrupts import deferred_signals
 from w2vjax.engine.model import Batch, Batches, group_count
+from w2vjax.engine.pacing import Pace
 from w2vjax.engine.progress import Progress
 from w2vjax.engine.state import MAX_VALUE, State, largest_value
 from w2vjax.errors import InputError, TrainingError
@@ -43,9 +44,7 @@ class Backend(Protocol):
 class Loop:
     backend: Backend
     batches: Batches
-    epochs: int
-    learning_rate: float
-    step_groups: int
+    pace: Pace
     pool: Executor
     workers: int
     progress: Progress
@@ -56,13 +55,13 @@ class Loop:
         """Trains the loaded backend from the given position to the end."""
         self._totals, self._saved_at = totals, time.monotonic()
         self._unread: collections.deque[tuple[int, Any]] = collections.deque()
-        chunks = self.epochs * self.batches.chunks
+        chunks = self.pace.epochs * self.batches.chunks
         watch = deferred_signals(self.checkpoints is not None)
-        with watch as signals, self.progress.bar(self.batches, self.epochs, chunks_done):
+        with watch as signals, self.progress.bar(self.batches, self.pace.epochs, chunks_done):
             for position, (groups, staged) in enumerate(self._staged(chunks_done), chunks_done):
-                steps = math.ceil(groups / self.step_groups)
+                steps = math.ceil(groups / self.pace.step_groups)
                 remaining = 1 - (position + np.linspace(0, 1, steps, endpoint=False)) / chunks
-                rates = (self.learning_rate * remaining).astype(np.float32)
+                rates = (self.pace.learning_rate * remaining).astype(np.float32)
                 self._unread.append((position, self.backend.train(staged, rates)))
                 self._read_losses(leave=2 * self.backend.asynchronous)
                 if self.checkpoints and self._checkpoint(self.checkpoints, position + 1, signals):
@@ -90,7 +89,7 @@ class Loop:
             return staged
 
         waiting: collections.deque[Future[tuple[int, Any]]] = collections.deque()
-        end = self.epochs * batches.chunks
+        end = self.pace.epochs * batches.chunks
         for position in range(start, end):
             # Where training needs every core, all threads sample at once and then all train.
             if self.backend.asynchronous or not waiting:
@@ -108,7 +107,7 @@ class Loop:
             self.progress.advance()
             if index == self.batches.chunks - 1:
                 loss = _mean(*self._totals[epoch])
-                self.progress.say(f"Epoch {epoch + 1}/{self.epochs}: mean loss {loss:.4f}")
+                self.progress.say(f"Epoch {epoch + 1}/{self.pace.epochs}: mean loss {loss:.4f}")
 
     def _checkpoint(self, checkpoints: Checkpoints, chunks_done: int, signals: list[int]) -> bool:
         """Saves if any host wants to. Returns whether to stop."""
@@ -131,7 +130,7 @@ class Loop:
 
     def _divergence(self, sign: str) -> TrainingError:
         return TrainingError(
-            f"Training diverged: {sign}. Lower learning_rate (now {self.learning_rate:g}) "
+            f"Training diverged: {sign}. Lower learning_rate (now {self.pace.learning_rate:g}) "
             "or batch_size."
         )
 

@@ -1,8 +1,10 @@
-"""How large a step is and how many epochs there are, where the user does not say."""
+"""How long a run is and how large its steps are, where the user does not say."""
 
 import math
+from typing import NamedTuple
 
 from w2vjax.engine.model import Batches, Model
+from w2vjax.options import Training
 
 # A step adds up gradients that were all taken at the same values, so a row that is hit too often
 # overshoots. This is what shrinks the step for a small vocabulary or a dominant token.
@@ -15,15 +17,33 @@ SPARE_GROUPS = 1.005
 _SMALL_CORPUS_TOKENS = 5_000_000
 
 
-def groups_per_step(model: Model, batches: Batches, chunk_groups: int, accelerated: bool) -> int:
-    examples = min(
-        model.batch_sizes[accelerated],
-        _MOST_HITS_PER_ROW / batches.peak_share,
-        batches.examples / _LEAST_STEPS_PER_EPOCH,
+class Pace(NamedTuple):
+    epochs: int
+    learning_rate: float
+    step_groups: int
+
+
+def choose_pace(
+    model: Model,
+    training: Training,
+    batches: Batches,
+    *,
+    tokens: int,
+    chunk_groups: int,
+    accelerated: bool,
+) -> Pace:
+    if training.batch_size:
+        step_groups = training.batch_size / batches.group_size
+    else:
+        examples = min(
+            model.batch_sizes[accelerated],
+            _MOST_HITS_PER_ROW / batches.peak_share,
+            batches.examples / _LEAST_STEPS_PER_EPOCH,
+        )
+        room = SPARE_GROUPS * max(chunk_groups, 1)
+        step_groups = room / math.ceil(room * batches.group_size / examples)
+    return Pace(
+        training.epochs or model.usual_epochs * (2 if tokens < _SMALL_CORPUS_TOKENS else 1),
+        model.learning_rate or model.default_rate,
+        math.ceil(step_groups),
     )
-    room = SPARE_GROUPS * max(chunk_groups, 1)
-    return math.ceil(room / math.ceil(room * batches.group_size / examples))
-
-
-def default_epochs(model: Model, tokens: int) -> int:
-    return model.usual_epochs * (2 if tokens < _SMALL_CORPUS_TOKENS else 1)

@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+import time
 from collections.abc import Iterator
 
 from tqdm import tqdm
@@ -20,6 +21,7 @@ class Progress:
     @contextlib.contextmanager
     def bar(self, batches: Batches, epochs: int, chunks_done: int) -> Iterator[None]:
         self._chunk_volume = batches.volume / batches.chunks
+        self._times: list[float] = []
         self._bar = tqdm(
             total=batches.volume * epochs + 0.5,  # Shares of an epoch may round to just over it.
             initial=chunks_done * self._chunk_volume,
@@ -32,4 +34,12 @@ class Progress:
             yield
 
     def advance(self) -> None:
+        self._times.append(time.perf_counter())
         self._bar.update(self._chunk_volume)
+
+    def sustained_speed(self) -> float | None:
+        """Words or cells a second from the end of the first chunk, which includes compiling."""
+        later = len(self._times) - 1
+        return (
+            later * self._chunk_volume / (self._times[-1] - self._times[0]) if later > 0 else None
+        )

@@ -16,11 +16,11 @@ __all__ = [
     "MODELS",
     "Bags",
     "Batches",
-    "Model",
-    "Table",
     "FastText",
     "Gaussian",
     "GloVe",
+    "Model",
     "SkipGram",
+    "Table",
     "WindowModel",
 ]

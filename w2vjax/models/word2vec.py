@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from w2vjax.session import Session
 
 
-class _Pace(NamedTuple):
+class _Rates(NamedTuple):
     rate: float
     input_factor: float
     accumulator: float
@@ -25,11 +25,11 @@ class _Pace(NamedTuple):
 
 # By whether the model is CBOW, and its loss. A tree's deep nodes are seldom hit, and learn noise
 # at AdaGrad's usual pace: a large accumulator keeps them close to plain SGD.
-_PACES = {
-    (False, "negative"): _Pace(0.3, 1, 0.3),
-    (False, "hierarchical"): _Pace(0.25, 1, 100),
-    (True, "negative"): _Pace(0.15, 2, 0.01),
-    (True, "hierarchical"): _Pace(0.25, 6, 25),
+_RATES = {
+    (False, "negative"): _Rates(0.3, 1, 0.3),
+    (False, "hierarchical"): _Rates(0.25, 1, 100),
+    (True, "negative"): _Rates(0.15, 2, 0.01),
+    (True, "hierarchical"): _Rates(0.25, 6, 25),
 }
 
 
@@ -75,12 +75,12 @@ class Word2Vec(WindowModel):
 
     @property
     def default_rate(self) -> float:
-        return _PACES[self.cbow, self.loss].rate
+        return _RATES[self.cbow, self.loss].rate
 
     def tables(self, words: list[Any]) -> dict[str, Table]:
         size = self.vector_size
         targets = words if self.loss == "negative" else len(words) - 1
-        _, input_factor, accumulator = _PACES[self.cbow, self.loss]
+        _, input_factor, accumulator = _RATES[self.cbow, self.loss]
         return {
             "input": Table(words, size, 1 / size, input_factor, accumulator),
             "output": Table(targets, size, accumulator=accumulator),

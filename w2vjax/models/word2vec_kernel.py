@@ -45,6 +45,8 @@ def train_tiles(window: int, negative: int, cbow: bool, job: Job, desk: Desk, ba
     targets, size = desk.scores.shape
     heights = (size, 1, size, size, targets, targets, targets)
     scratch = _Scratch(distance_weights(window, size), *(aligned_zeros(h, size) for h in heights))
+    if "paths" not in batch:  # The first targets are the tokens themselves.
+        scratch = scratch._replace(pairs=scratch.attract[:size])
     paths = batch.get("paths", np.zeros((0, 0, 0), np.int16))
     _train(job, desk, scratch, batch["documents"], batch["output"], paths, negative, cbow)
 
@@ -116,8 +118,6 @@ def _predict_own_centre(scratch: _Scratch) -> None:
 def _weigh_negatives(scratch: _Scratch, outputs: np.ndarray, tile: int, negative: int) -> None:
     size, slots = len(scratch.pairs), outputs.shape[1]
     share = np.float32(negative / (slots - size))
-    for j in range(size):
-        set_row(scratch.attract, j, np.float32(1), scratch.pairs, j)
     for k in range(size, slots):
         set_row(scratch.repel, k, share, scratch.sums, 0)
         for start in range(0, size, LANES):

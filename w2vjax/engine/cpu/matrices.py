@@ -56,6 +56,7 @@ def _block_product(rows: int, registers: int) -> Any:
 
 
 _wide_block = _block_product(4, _BLOCK_REGISTERS)
+_medium_block = _block_product(ROW_MULTIPLE, _BLOCK_REGISTERS // 2)
 _narrow_block = _block_product(ROW_MULTIPLE, 1)
 
 
@@ -84,7 +85,11 @@ def multiply_rows(
 ) -> None:
     """`ROW_MULTIPLE` rows of `left @ right`. In the leading square, only those within `reach`."""
     start, stop = band(top, ROW_MULTIPLE, reach, out.shape[1])
-    for column in range(start - start % LANES, stop, LANES):
+    column = start - start % LANES
+    while column + (_BLOCK_REGISTERS // 2 - 1) * LANES < stop:
+        _medium_block(out, left, right, (top, column, 0, len(right)))
+        column += _BLOCK_REGISTERS // 2 * LANES
+    if column < stop:
         _narrow_block(out, left, right, (top, column, 0, len(right)))
 
 

@@ -265,7 +265,8 @@ def _update(job: Job, half: int, owner: int, rate: float) -> None:
             for i in range(len(updates)):
                 row, place, slot = updates[i, 0], updates[i, 1], updates[i, 2]
                 if applying:
-                    prefetch_row(matrix, updates[min(i + 16, len(updates) - 1), 0])
+                    if job.bag_slots:  # Only with bags does a step outgrow the cache.
+                        prefetch_row(matrix, updates[min(i + 16, len(updates) - 1), 0])
                     scale = -rate * job.slot_rates[slot] / np.sqrt(accumulators[row])
                     add_row(matrix, row, scale, gradients, place)
                 else:

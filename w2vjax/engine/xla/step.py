@@ -150,5 +150,7 @@ def _adagrad(
         squares, gradient = _take(squares, touches.slots), _take(gradient, touches.slots)
     digits = _add(digits, touches.rows, to_digits(squares))
     sums = _take(table.accumulators, touches.rows) + from_digits(_take(digits, touches.rows))
-    updates = on_grid(gradient * (-rate * lax.rsqrt(sums))[:, None], table.grid)
+    # Without the barrier, XLA works the scale out again for every column.
+    scales = lax.optimization_barrier(-rate * lax.rsqrt(sums))
+    updates = on_grid(gradient * scales[:, None], table.grid)
     return _add(table.values, touches.rows, updates), digits
