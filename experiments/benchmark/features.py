@@ -148,9 +148,7 @@ def _files(_: Path, __: Setup, scratch: Path) -> Iterator[Timing]:
 
     w2vjax.Run(ours, {}, np.ones(len(ours)), [], {}).save(scratch / "large")
     ours.to_gensim().save(str(path))
-    query = (
-        f"import gensim.models as m; m.KeyedVectors.load({str(path)!r}, 'r').most_similar('word1')"
-    )
+    query = f"import gensim; gensim.models.KeyedVectors.load(r'{path}', 'r').most_similar('word1')"
     theirs = measure(sys.executable, "-c", query).seconds
     seconds = measure(*W2VJAX, "similar", scratch / "large", "word1").seconds
     yield Timing("`w2vjax similar`", seconds, "gensim, mapped", theirs)

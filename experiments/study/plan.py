@@ -1,6 +1,7 @@
 """What the study compares, with which settings, and in what order."""
 
 import dataclasses
+import fnmatch
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -92,6 +93,8 @@ class Study(Settings):
     )
     x_max: float = setting(100.0, "Counts from this one up have full weight in GloVe.", above=0)
 
+    only: str = setting("*", "Run only the methods whose names match, such as 'GloVe*kept'.")
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if not re.fullmatch(r" *[1-9]\d* *(, *[1-9]\d* *)*", self.dimensions):
@@ -107,6 +110,7 @@ class Study(Settings):
             ((PLAIN, FILTERED, *SWEPT), [self.figure_dimension]),
         ]
         pairs = [(method, size) for methods, some in stages for size in some for method in methods]
+        pairs = [pair for pair in pairs if fnmatch.fnmatchcase(pair[0], self.only)]
         for seed in range(self.seeds):
             yield from (Trial(method, size, seed) for method, size in dict.fromkeys(pairs))
 

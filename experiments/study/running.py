@@ -73,8 +73,10 @@ class Runner:
         return Cooccurrences.count(self._corpus, window=plan.WINDOW)
 
     def _filtered_out(self, trial: Trial) -> int:
-        filtered = self._results.runs[trial._replace(method=plan.FILTERED)]
-        return self._counts.cell_count - filtered["cells"]
+        filtered = trial._replace(method=plan.FILTERED)
+        if filtered not in self._results.runs:
+            raise InputError(f"The controls copy {plan.FILTERED}, so run that first.")
+        return self._counts.cell_count - self._results.runs[filtered]["cells"]
 
     def _describe_corpus(self) -> dict[str, Any]:
         with stopwatch() as seconds:
