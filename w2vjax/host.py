@@ -1,5 +1,6 @@
 """What this machine offers a job: cores, memory and scratch space on disk."""
 
+import math
 import os
 import re
 import tempfile
@@ -34,7 +35,7 @@ def memory_budget(limit: int | str | None) -> int:
 
 
 def describe_bytes(count: float) -> str:
-    return f"{count / 2**30:,.1f} GB" if count >= 2**30 else f"{count / 2**20:,.0f} MB"
+    return f"{count / 2**30:,.1f} GB" if count >= 2**30 else f"{math.ceil(count / 2**20):,} MB"
 
 
 def cache_folder() -> Path:

@@ -48,7 +48,7 @@ def test_words_are_kept_as_in_word2vec():
 
 @pytest.mark.parametrize("length", [2, 7, 60_000])
 def test_an_epoch_has_each_token_once_and_pairs_stay_in_their_document(length, monkeypatch):
-    monkeypatch.setattr(tiles, "_CHUNK_TOKENS", 10_000)
+    monkeypatch.setattr(Negatives, "chunk_tokens", 10_000)
     numbers = np.arange(60_000 - 60_000 % length)
     corpus, sampler = tiles_of(numbers.reshape(-1, length).tolist())
     batch = epoch_of(sampler, 1)

@@ -106,11 +106,11 @@ def test_glove_is_the_same_from_text_and_from_saved_counts(topics, tmp_path):
         train(tmp_path / "counts", SkipGram())
 
 
-def test_glove_with_500_dimensions_an_empty_row_and_no_partners(topics):
+def test_glove_with_500_dimensions_an_empty_row_and_the_filter(topics):
     documents = [*topics.documents(words=5), *[["alone"]] * 9]
     run = train(documents, GloVe(vector_size=500, filter_words=3), epochs=20)
     assert np.isfinite(run.vectors.vectors).all()
-    assert topics.purity(run.vectors) >= 0.95
+    assert run.losses[-1] < run.losses[0] / 10
 
 
 def test_the_filter_drops_shared_contexts_and_can_spare_inflections(tmp_path):

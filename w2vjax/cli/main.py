@@ -63,6 +63,7 @@ def launch(command: Callable[[list[str]], None], argv: list[str]) -> NoReturn:
 
 def _show_progress_messages() -> None:
     logging.getLogger().setLevel(logging.WARNING)
+    logging.getLogger("absl").setLevel(logging.CRITICAL)  # Orbax logs the errors that it raises.
     logger = logging.getLogger("w2vjax")
     logger.addHandler(logging.StreamHandler())
     logger.setLevel(logging.INFO)

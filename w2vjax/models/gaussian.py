@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 import w2vjax
-from w2vjax.engine.model import Batch, Table
+from w2vjax.engine.model import Batch, KeyedRows, Table
 from w2vjax.errors import InputError
 from w2vjax.models.word2vec import WindowModel
 from w2vjax.settings import setting
@@ -63,6 +63,10 @@ class Gaussian(WindowModel):
         self, words: list[Any], tables: dict[str, Table], values: dict[str, np.ndarray]
     ) -> Vectors:
         return GaussianVectors(words, *self._bounded(values["input"]))
+
+    def rows_for(self, vectors: Vectors) -> dict[str, KeyedRows]:
+        # Energies fall with distance, so a word's context is best placed where the word is.
+        return dict.fromkeys(("input", "output"), (vectors.index_to_key, vectors.vectors))
 
     def _bounded(self, rows: Any) -> tuple[Any, Any]:
         """Means and variances within their limits, from NumPy's or JAX's rows."""

@@ -11,7 +11,6 @@ from w2vjax.engine.model import Batch, Batches
 from w2vjax.errors import InputError
 
 MAX_REACH = 1024
-_CHUNK_TOKENS = 2**19  # After subsampling.
 _SPAN_TILES = 256  # So long that the pairs lost at a span's ends are about one in a thousand.
 
 
@@ -19,6 +18,7 @@ class Targets(Protocol):
     """Makes the rest of a batch from its tiles of tokens."""
 
     least_tile: int
+    chunk_tokens: int  # After subsampling.
 
     def __call__(self, tokens: np.ndarray, random: np.random.Generator) -> Batch: ...
 
@@ -49,7 +49,7 @@ class Tiles(Batches):
         kept = keep * corpus.counts
         self.examples, self._tokens_read = kept.sum(), corpus.tokens_read
         self.peak_share = kept.max() / self.examples
-        self.chunks = math.ceil(self.examples / _CHUNK_TOKENS)
+        self.chunks = math.ceil(self.examples / targets.chunk_tokens)
         # The extra entry is where BREAK, which is -1, looks: it is never kept.
         self._thresholds = np.append(keep * 2**31, 0).astype(np.uint32)
 
