@@ -45,8 +45,8 @@ def main(arguments: list[str]) -> None:
         if models:
             _print_header(training.COLUMNS)
         results = []
-        for model, epochs in itertools.product(models, _CURVE.value or [setup.epochs]):
-            each = dataclasses.replace(setup, epochs=epochs)
+        setups = [dataclasses.replace(setup, epochs=epochs) for epochs in _CURVE.value or []]
+        for model, each in itertools.product(models, setups or [setup]):
             for result in training.compare(model, corpus, each, Path(scratch)):
                 _print_row(result.cells())
                 results.append(result)

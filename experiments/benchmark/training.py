@@ -119,7 +119,7 @@ def _peers(
     if model == "gaussian" or (model == "glove" and not setup.glove_dir):
         return {}
     if model == "glove" and setup.glove_dir:
-        options = {"vector_size": vector_size, "iter": epochs, "x_max": setup.x_max}
+        options: dict[str, Any] = {"vector_size": vector_size, "iter": epochs, "x_max": setup.x_max}
         run = functools.partial(peers.stanford, Path(setup.glove_dir), window=window, **options)
         return {"Stanford GloVe": (run, "stanford.txt")}
 

@@ -35,6 +35,10 @@ class FastText(Word2Vec):
     def cbow(self) -> bool:
         return self.architecture == "cbow"
 
+    @property
+    def default_rate(self) -> float:
+        return 0.2 if self.loss == "negative" and not self.cbow else super().default_rate
+
     def tables(self, words: list[Any]) -> dict[str, Table]:
         used, bags = self._bags(words)
         tables = super().tables(words)

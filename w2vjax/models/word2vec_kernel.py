@@ -77,7 +77,8 @@ def _train(
         desk.loss[1] = _sum_row(scratch.sums)
         if cbow:
             transpose(scratch.means_transposed, scratch.means)
-            multiply(scores, centre_scores, scratch.means_transposed, job.reach)
+            reach = job.reach if len(paths) else 0  # A centre's only true target is itself.
+            multiply(scores, centre_scores, scratch.means_transposed, reach)
 
 
 @helper

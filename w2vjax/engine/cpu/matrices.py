@@ -25,11 +25,11 @@ def aligned_zeros(*shape: int) -> np.ndarray:
 def _block_product(rows: int, registers: int) -> Any:
     """An instruction that computes one block of `left @ right` wholly in registers.
 
-    Its `place` is the block's top and side, then the start and stop of each range to sum over.
+    `place` is the block's top and side. `ranges` has the start and stop of each range to sum over.
     """
 
-    def emit(builder: Any, out: Any, left: Any, right: Any, place: Any) -> None:
-        top, side, *ranges = place
+    def emit(builder: Any, out: Any, left: Any, right: Any, place: Any, ranges: Any) -> None:
+        top, side = place
         row_indices = [builder.add(top, top.type(i)) for i in range(rows)]
         column_indices = [builder.add(side, side.type(j * LANES)) for j in range(registers)]
         sums = [
@@ -49,8 +49,8 @@ def _block_product(rows: int, registers: int) -> Any:
                 simd.emit_store(builder, out(i, j), builder.load(cell))
 
     @intrinsic
-    def block(_: Any, out: Any, left: Any, right: Any, place: Any) -> Any:
-        return simd.instruction(types.void, (out, left, right, place), emit)
+    def block(_: Any, out: Any, left: Any, right: Any, place: Any, ranges: Any) -> Any:
+        return simd.instruction(types.void, (out, left, right, place, ranges), emit)
 
     return block
 
@@ -72,11 +72,10 @@ def multiply(out: np.ndarray, left: np.ndarray, right: np.ndarray, reach: int) -
     for column in range(0, wide_columns, _BLOCK_REGISTERS * LANES):
         for row in range(0, rows, 4):
             start, stop = band(row, 4, reach, square)
-            _wide_block(out, left, right, (row, column, start, stop, square, len(right)))
-    for column in range(wide_columns, columns, LANES):
-        for row in range(0, rows, ROW_MULTIPLE):
-            start, stop = band(row, ROW_MULTIPLE, reach, square)
-            _narrow_block(out, left, right, (row, column, start, stop, square, len(right)))
+            _wide_block(out, left, right, (row, column), (start, stop, square, len(right)))
+    for row in range(0, rows if wide_columns < columns else 0, ROW_MULTIPLE):
+        start, stop = band(row, ROW_MULTIPLE, reach, square)
+        _strip(out, left, right, row, wide_columns, columns, (start, stop, square, len(right)))
 
 
 @helper
@@ -85,12 +84,25 @@ def multiply_rows(
 ) -> None:
     """`ROW_MULTIPLE` rows of `left @ right`. In the leading square, only those within `reach`."""
     start, stop = band(top, ROW_MULTIPLE, reach, out.shape[1])
-    column = start - start % LANES
-    while column + (_BLOCK_REGISTERS // 2 - 1) * LANES < stop:
-        _medium_block(out, left, right, (top, column, 0, len(right)))
-        column += _BLOCK_REGISTERS // 2 * LANES
-    if column < stop:
-        _narrow_block(out, left, right, (top, column, 0, len(right)))
+    _strip(out, left, right, top, start - start % LANES, stop, (0, len(right)))
+
+
+@helper
+def _strip(
+    out: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+    top: int,
+    side: int,
+    stop: int,
+    ranges: Any,
+) -> None:
+    """`ROW_MULTIPLE` rows of the product, from the column `side` to at least `stop`."""
+    while side + (_BLOCK_REGISTERS // 2 - 1) * LANES < stop:
+        _medium_block(out, left, right, (top, side), ranges)
+        side += _BLOCK_REGISTERS // 2 * LANES
+    if side < stop:
+        _narrow_block(out, left, right, (top, side), ranges)
 
 
 @helper
