@@ -5,6 +5,7 @@ import os
 import re
 import tempfile
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import numpy.typing as npt
@@ -52,9 +53,14 @@ def scratch_array(shape: tuple[int, ...], dtype: npt.DTypeLike) -> np.ndarray:
         return np.zeros(shape, dtype)
     with tempfile.TemporaryFile() as file:
         # A write to a mapped hole on a full disk is a bus error; reserving makes it an OSError.
-        if hasattr(os, "posix_fallocate"):
-            os.posix_fallocate(file.fileno(), 0, size)
+        reserve(file, size)
         return np.asarray(np.memmap(file, dtype, "w+", shape=shape))
+
+
+def reserve(file: IO[bytes], size: int) -> None:
+    """Claims room on the disk, or raises `OSError`, on systems that can."""
+    if hasattr(os, "posix_fallocate"):
+        os.posix_fallocate(file.fileno(), 0, size)
 
 
 def _control_group_limit(name: str) -> list[int]:

@@ -2,11 +2,13 @@
 
 import json
 import shutil
+import tempfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from w2vjax import host
 from w2vjax.engine import hosts
 from w2vjax.engine.state import State
 from w2vjax.errors import InputError, TrainingError
@@ -14,6 +16,7 @@ from w2vjax.files import atomic_file
 from w2vjax.run import CHECKPOINTS
 
 VERSION = 1
+_METADATA_BYTES = 2**21
 _MANIFEST = "w2vjax-checkpoints.json"
 
 
@@ -80,7 +83,11 @@ class Checkpoints:
             self._is_ours = True
         path = self.folder / str(checkpoint.chunks_done)
         tree = {"state": checkpoint.state._asdict(), "totals": checkpoint.totals}
+        size = sum(array.nbytes for arrays in checkpoint.state for array in arrays.values())
         try:
+            # Tried first, as Orbax's threads print tracebacks when the disk fills under them.
+            with tempfile.TemporaryFile(dir=self.folder) as probe:
+                host.reserve(probe, size + _METADATA_BYTES)
             _checkpointer().save(path, tree)
         except (OSError, ValueError) as error:
             raise TrainingError(
