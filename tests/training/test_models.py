@@ -169,5 +169,5 @@ def test_counts_past_32_bits_stay_exact(topics, tmp_path):
 @pytest.mark.slow
 def test_the_demo_learns_english():
     run = train("demo")
-    assert w2vjax.evaluate(run.vectors).similarities["WordSim-353"].spearman > 0.6
+    assert w2vjax.evaluate(run.vectors).similarities["wordsim353"].spearman > 0.6
     assert "queen" in dict(run.vectors.most_similar("king", topn=30))
