@@ -19,7 +19,7 @@ from w2vjax.files import StrPath
 from w2vjax.models import SkipGram
 from w2vjax.options import Training
 from w2vjax.run import Run, check_output
-from w2vjax.session import Session
+from w2vjax.trainer import Trainer
 
 # The other fields of `Training` leave the result as it is, or change it only by rounding.
 _DEFINING_OPTIONS = ("epochs", "seed", "batch_size", "freeze")
@@ -57,10 +57,10 @@ def train(
     available_devices(model, training)
     start = None if start_from is None else Start(start_from, model, training.freeze)
 
-    session = Session(training)
-    with session.stage("reading"):
-        data = _read(corpus, reading, start, session)
-    session.progress.say(repr(data).strip("<>"))
+    trainer = Trainer(training)
+    with trainer.stage("reading"):
+        data = _read(corpus, reading, start, trainer)
+    trainer.progress.say(repr(data).strip("<>"))
     settings = {
         "model": {"name": model.name, **dataclasses.asdict(model)},
         "training": dataclasses.asdict(training),
@@ -69,7 +69,7 @@ def train(
     }
     hosts.require_same(_identity(settings), "corpus and settings")
     if output is None:
-        return _run(data, model, session, settings, start, None)
+        return _run(data, model, trainer, settings, start, None)
 
     if Run.exists(output) and not training.overwrite:
         if difference := first_difference(
@@ -79,33 +79,33 @@ def train(
                 f"{output} holds a finished run with {difference}. Choose another folder, "
                 "or pass --overwrite (in Python, overwrite=True)."
             )
-        session.progress.say(f"The run in {output} is already complete.")
+        trainer.progress.say(f"The run in {output} is already complete.")
         return Run.load(output)
     checkpoints = Checkpoints(output, _identity(settings), training.overwrite)
-    run = _run(data, model, session, settings, start, checkpoints)
+    run = _run(data, model, trainer, settings, start, checkpoints)
     if hosts.index() == 0:
         run.save(output, training.overwrite)
         checkpoints.remove()
-        session.progress.say(f"Saved to {output}.")
+        trainer.progress.say(f"Saved to {output}.")
     return run
 
 
 def _run(
     data: Corpus | Cooccurrences,
     model: Model,
-    session: Session,
+    trainer: Trainer,
     settings: dict[str, Any],
     start: Start | None,
     checkpoints: Checkpoints | None,
 ) -> Run:
     tables = model.tables(data.words)
-    values, losses = session.fit(data, model, tables, start, checkpoints)
+    values, losses = trainer.fit(data, model, tables, start, checkpoints)
     counts = data.counts if isinstance(data, Corpus) else data.word_counts
     if start:
         vectors, values, counts = start.merge(data.words, counts, tables, values)
     else:
         vectors = model.vectors(data.words, tables, values)
-    return Run(vectors, values, counts, losses, settings, session.stats)
+    return Run(vectors, values, counts, losses, settings, trainer.stats)
 
 
 def _sorted_options(model: Model, options: dict[str, Any]) -> tuple[Training, dict[str, Any]]:
@@ -121,19 +121,19 @@ def _sorted_options(model: Model, options: dict[str, Any]) -> tuple[Training, di
 
 
 def _read(
-    source: Any, reading: dict[str, Any], start: Start | None, session: Session
+    source: Any, reading: dict[str, Any], start: Start | None, trainer: Trainer
 ) -> Corpus | Cooccurrences:
     sparse = sys.modules.get("scipy.sparse")
     if sparse and sparse.issparse(source):
         source = Cooccurrences.from_scipy(source)
     elif isinstance(source, str | os.PathLike) and Cooccurrences.exists(source):
-        source = Cooccurrences.load(source, memory_limit=session.training.memory_limit)
+        source = Cooccurrences.load(source, memory_limit=trainer.training.memory_limit)
     if isinstance(source, Cooccurrences):
         if reading:
             raise InputError(f"{min(reading)} has no effect on counts that are already made.")
         return source
     inherited = start.reading if start else {}
-    return Corpus.read(source, workers=session.workers, **inherited | reading)
+    return Corpus.read(source, workers=trainer.workers, **inherited | reading)
 
 
 def _identity(settings: dict[str, Any]) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from w2vjax.engine.cpu.backend import KernelBackend
 from w2vjax.engine.state import State
 from w2vjax.engine.xla.backend import XlaBackend
 from w2vjax.options import Training
-from w2vjax.session import Session
+from w2vjax.trainer import Trainer
 
 WORDS = "walk walks walked talked went go cat cats dog dogs mice the a of é sky blue run red tree"
 STEP, RATES = 5, np.float32([0.3, 0.2, 0.1])
@@ -41,8 +41,8 @@ def case(name):
     """A model, its tables, a batch full of repeated ids, and a state with one frozen row."""
     model, random = MODELS[name], np.random.default_rng(0)
     documents = [random.choice(WORDS.split(), n).tolist() for n in random.integers(1, 40, 60)]
-    corpus, session = Corpus.read(documents), Session(Training(progress=False))
-    chunk = model.batches(model.prepare(corpus, session), session).chunk(0, 0)
+    corpus, trainer = Corpus.read(documents), Trainer(Training(progress=False))
+    chunk = model.batches(model.prepare(corpus, trainer), trainer).chunk(0, 0)
     padded_first = np.argsort((chunk["output"] >= 0).all(1), kind="stable")[:GROUPS]
     batch = {key: array[padded_first] for key, array in chunk.items()}
     tables, state = model.tables(corpus.words), State({}, {})

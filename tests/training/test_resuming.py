@@ -1,6 +1,5 @@
 """A run that is stopped, killed or out of disk resumes to the bits of an unbroken one."""
 
-import resource
 import shutil
 import signal
 import subprocess
@@ -100,16 +99,17 @@ def test_a_checkpoint_of_format_1_resumes(tmp_path, capsys):
     assert resumed.losses == pytest.approx(w2vjax.train(documents, model, epochs=4).losses, rel=0.1)
 
 
-def test_a_full_disk_leaves_the_last_checkpoint(unfinished, topic_file, cli):
-    def limit_file_size():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
-
+def test_a_full_disk_leaves_the_last_checkpoint(unfinished, topic_file):
+    limited = ["sh", "-c", 'ulimit -f 8 && exec "$@"', "sh", sys.executable, "-B", "-m", "w2vjax"]
     before = contents(unfinished)
     flags = [f"--corpus={topic_file}", f"--output={unfinished}", "--epochs=6"]
     for failing in (["--checkpoint_seconds=0"], []):  # In a checkpoint, and in the final save.
-        result = cli("train", *flags, *failing, preexec_fn=limit_file_size)
+        result = subprocess.run(
+            [*limited, "train", *flags, *failing], capture_output=True, text=True
+        )
         assert result.returncode == 1
         assert "Resuming" in result.stderr
+        assert "Traceback" not in result.stderr
         assert contents(unfinished) == before
     resumed = w2vjax.train(topic_file, epochs=6, output=unfinished)
     assert resumed.losses == w2vjax.train(topic_file, epochs=6).losses

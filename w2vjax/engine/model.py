@@ -15,7 +15,7 @@ from w2vjax.settings import Settings, setting
 from w2vjax.vectors import Vectors
 
 if TYPE_CHECKING:
-    from w2vjax.session import Session
+    from w2vjax.trainer import Trainer
 
 # Arrays whose first axis runs over groups of examples. The array named after a table holds the
 # `[groups, slots]` ids to look up in it, with -1 for none; the others are the loss's own data.
@@ -137,7 +137,7 @@ class Model(Settings, abc.ABC):
     def default_rate(self) -> float:
         return 0.5
 
-    def prepare(self, data: Any, session: "Session") -> Any:
+    def prepare(self, data: Any, trainer: "Trainer") -> Any:
         """Turns what was read, a `Corpus` or `Cooccurrences`, into what `batches` takes."""
         if not isinstance(data, Corpus):
             raise InputError("Only GloVe trains on co-occurrence counts. Use --model=glove.")
@@ -148,7 +148,7 @@ class Model(Settings, abc.ABC):
         """The parameters."""
 
     @abc.abstractmethod
-    def batches(self, data: Any, session: "Session") -> Batches:
+    def batches(self, data: Any, trainer: "Trainer") -> Batches:
         """The examples."""
 
     @abc.abstractmethod

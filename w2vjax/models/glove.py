@@ -19,7 +19,7 @@ from w2vjax.settings import setting
 from w2vjax.vectors import Vectors
 
 if TYPE_CHECKING:
-    from w2vjax.session import Session
+    from w2vjax.trainer import Trainer
 
 _COUNTING = [field.name for field in dataclasses.fields(Counting)]
 _FILTERING = ("filter_gamma", "filter_epochs", "filter_vectors", "keep_inflections")
@@ -58,31 +58,31 @@ class GloVe(Counting, Model):
     def default_rate(self) -> float:
         return 0.4
 
-    def prepare(self, data: Corpus | Cooccurrences, session: "Session") -> Cooccurrences:
+    def prepare(self, data: Corpus | Cooccurrences, trainer: "Trainer") -> Cooccurrences:
         path = self.filter_vectors
         guide = None if path is None else load_for_words(path, data.words)
-        counts = self._counted(data, session)
+        counts = self._counted(data, trainer)
         if not self.filter_words:
             return counts
         if guide is None:
             shared = {name: getattr(self, name) for name in ("vector_size", "x_max", "alpha")}
-            with session.stage("first pass"):
-                guide = session.train_aside(counts, GloVe(**shared), self.filter_epochs).vectors
-        with session.stage("filter"):
+            with trainer.stage("first pass"):
+                guide = trainer.train_aside(counts, GloVe(**shared), self.filter_epochs).vectors
+        with trainer.stage("filter"):
             spared = None if self.keep_inflections == "none" else morphology.inflected(counts.words)
             filtered = filter_counts(
                 counts,
                 guide,
                 words=self.filter_words,
                 gamma=self.filter_gamma,
-                seed=session.training.seed,
+                seed=trainer.training.seed,
                 keep_rows=spared,
                 keep_columns=spared if self.keep_inflections == "both" else None,
-                **session.resources,
+                **trainer.resources,
             )
-        session.stats["cells_dropped"] = dropped = counts.cell_count - filtered.cell_count
+        trainer.stats["cells_dropped"] = dropped = counts.cell_count - filtered.cell_count
         share = dropped / max(counts.cell_count, 1)
-        session.progress.say(f"The filter dropped {dropped:,} cells ({share:.1%}).")
+        trainer.progress.say(f"The filter dropped {dropped:,} cells ({share:.1%}).")
         return filtered
 
     def tables(self, words: list[Any]) -> dict[str, Table]:
@@ -90,9 +90,9 @@ class GloVe(Counting, Model):
         table = Table(keys, self.vector_size + 1, 0.5 / self.vector_size, 1.0, 16.0, bags)
         return {"input": table, "output": table}
 
-    def batches(self, data: Cooccurrences, session: "Session") -> Batches:
-        session.stats["cells"] = data.cell_count
-        return Cells(data, session.training.seed, session.workers, session.memory)
+    def batches(self, data: Cooccurrences, trainer: "Trainer") -> Batches:
+        trainer.stats["cells"] = data.cell_count
+        return Cells(data, trainer.training.seed, trainer.workers, trainer.memory)
 
     def objective(self, rows: dict[str, Any], batch: Batch) -> tuple[Any, Any]:
         word, contexts, real = rows["input"], rows["output"], batch["output"] >= 0
@@ -115,11 +115,11 @@ class GloVe(Counting, Model):
             raise InputError("With stem_endings, start_from must be a run that had them too.")
         return dict.fromkeys(("input", "output"), (vectors.index_to_key, vectors.vectors / 2))
 
-    def _counted(self, data: Corpus | Cooccurrences, session: "Session") -> Cooccurrences:
+    def _counted(self, data: Corpus | Cooccurrences, trainer: "Trainer") -> Cooccurrences:
         counting = {name: getattr(self, name) for name in _COUNTING}
         if isinstance(data, Corpus):
-            with session.stage("counting"):
-                return Cooccurrences.count(data, **counting, **session.resources)
+            with trainer.stage("counting"):
+                return Cooccurrences.count(data, **counting, **trainer.resources)
         for name, value in counting.items():
             if value not in (getattr(Counting, name), data.settings.get(name)):
                 raise InputError(f"{name} has no effect on counts that are already made.")

@@ -14,7 +14,7 @@ from w2vjax.sampling.tiles import Targets, Tiles
 from w2vjax.settings import setting
 
 if TYPE_CHECKING:
-    from w2vjax.session import Session
+    from w2vjax.trainer import Trainer
 
 
 class _Rates(NamedTuple):
@@ -49,8 +49,8 @@ class WindowModel(Model):
         0.75, "Negatives are drawn by their count to this power.", minimum=-5, maximum=5
     )
 
-    def batches(self, data: Corpus, session: "Session") -> Batches:
-        return Tiles(data, self.window, self.sample, self.targets(data), session.training.seed)
+    def batches(self, data: Corpus, trainer: "Trainer") -> Batches:
+        return Tiles(data, self.window, self.sample, self.targets(data), trainer.training.seed)
 
     def targets(self, data: Corpus) -> Targets:
         return Negatives(data.counts, self.ns_exponent)

@@ -25,7 +25,7 @@ from w2vjax.threads import thread_count
 from w2vjax.vectors import Vectors
 
 
-class Session:
+class Trainer:
     def __init__(self, training: Training) -> None:
         self.training = training
         self.workers = thread_count(training.workers)
@@ -49,7 +49,7 @@ class Session:
     def train_aside(self, data: Any, model: Model, epochs: int) -> Vectors:
         """Vectors from a short run that `Model.prepare` needs, with no checkpoints."""
         tables = model.tables(data.words)
-        values, _ = Session(dataclasses.replace(self.training, epochs=epochs)).fit(
+        values, _ = Trainer(dataclasses.replace(self.training, epochs=epochs)).fit(
             data, model, tables
         )
         return model.vectors(data.words, tables, values)
