@@ -28,7 +28,7 @@ class _Rates(NamedTuple):
 _RATES = {
     (False, "negative"): _Rates(0.3, 1, 0.3),
     (False, "hierarchical"): _Rates(0.25, 1, 100),
-    (True, "negative"): _Rates(0.15, 2, 0.01),
+    (True, "negative"): _Rates(0.15, 3, 0.01),
     (True, "hierarchical"): _Rates(0.25, 6, 25),
 }
 

@@ -39,6 +39,7 @@ class TreePaths:
     """Makes `"output"`, a tile's distinct nodes, and `"paths"`, its choices by their slots."""
 
     least_tile = 16
+    hits_per_tile = 1  # The root.
     chunk_tokens = 2**17  # Paths take ten times the memory of negatives.
 
     def __init__(self, counts: np.ndarray) -> None:

@@ -10,6 +10,7 @@ class Negatives:
     """Makes `"output"`: a tile's own tokens, then as many negatives, which its centres share."""
 
     least_tile = 32  # With 16 negatives, analogies on Wikipedia fall by three points.
+    hits_per_tile = 0
     chunk_tokens = 2**19
 
     def __init__(self, counts: np.ndarray, exponent: float) -> None:

@@ -18,6 +18,7 @@ class Targets(Protocol):
     """Makes the rest of a batch from its tiles of tokens."""
 
     least_tile: int
+    hits_per_tile: int  # On a row that every tile has.
     chunk_tokens: int  # After subsampling.
 
     def __call__(self, tokens: np.ndarray, random: np.random.Generator) -> Batch: ...
@@ -48,7 +49,7 @@ class Tiles(Batches):
         keep = keep_probabilities(corpus.counts, sample)
         kept = keep * corpus.counts
         self.examples, self._tokens_read = kept.sum(), corpus.tokens_read
-        self.peak_share = kept.max() / self.examples
+        self.peak_share = max(kept.max() / self.examples, targets.hits_per_tile / self.group_size)
         self.chunks = math.ceil(self.examples / targets.chunk_tokens)
         # The extra entry is where BREAK, which is -1, looks: it is never kept.
         self._thresholds = np.append(keep * 2**31, 0).astype(np.uint32)

@@ -10,6 +10,7 @@ from jax import Array, lax
 
 # Sums are exact up to four times the largest value, and at least up to 32.
 _LEAST_RANGE, _HEADROOM = 32.0, 4.0
+_LEAST_RANGE_WITH_BAGS = 256.0  # A common n-gram takes thousands of updates in one step.
 _FLOAT32_BITS = 24
 
 # With ten bits in a digit, a row can be hit four million times in a chunk.
@@ -17,9 +18,10 @@ _DIGIT_UNITS = np.float32(2.0) ** np.arange(-22, 18, 10, dtype=np.float32)
 DIGITS = len(_DIGIT_UNITS)
 
 
-def grid_for(largest: Array) -> Array:
+def grid_for(largest: Array, has_bags: bool = False) -> Array:
     """The spacing for a table whose greatest magnitude is `largest`: a power of two."""
-    _, exponent = jnp.frexp(jnp.maximum(_HEADROOM * largest, 0.999 * _LEAST_RANGE))
+    least = _LEAST_RANGE_WITH_BAGS if has_bags else _LEAST_RANGE
+    _, exponent = jnp.frexp(jnp.maximum(_HEADROOM * largest, 0.999 * least))
     return lax.bitcast_convert_type((exponent - _FLOAT32_BITS + 127) << 23, jnp.float32)
 
 

@@ -60,7 +60,7 @@ def train_chunk(
     rates: dict[str, Array],
 ) -> tuple[dict[str, DeviceTable], Array]:
     """Runs a step for each rate. Returns the new tables, and the summed loss and its weight."""
-    tables = {name: _with_room_to_grow(table) for name, table in tables.items()}
+    tables = {name: _with_room_to_grow(table, name in bags) for name, table in tables.items()}
 
     def step(carry: Any, inputs: Any) -> tuple[Any, None]:
         (changing, totals), (batch, rate) = carry, inputs
@@ -92,8 +92,8 @@ def train_chunk(
     }, lax.psum(totals, AXIS)
 
 
-def _with_room_to_grow(table: DeviceTable) -> DeviceTable:
-    grid = grid_for(lax.pmax(jnp.abs(table.values).max(), AXIS))
+def _with_room_to_grow(table: DeviceTable, has_bags: bool) -> DeviceTable:
+    grid = grid_for(lax.pmax(jnp.abs(table.values).max(), AXIS), has_bags)
     coarsen = functools.partial(on_grid, grid=grid)
     values = lax.cond(grid > table.grid, coarsen, lambda values: values, table.values)
     return DeviceTable(values, table.accumulators, grid)
@@ -150,7 +150,7 @@ def _adagrad(
         squares, gradient = _take(squares, touches.slots), _take(gradient, touches.slots)
     digits = _add(digits, touches.rows, to_digits(squares))
     sums = _take(table.accumulators, touches.rows) + from_digits(_take(digits, touches.rows))
-    # Without the barrier, XLA works the scale out again for every column.
+    # The barrier keeps XLA from working the scale out again for every column.
     scales = lax.optimization_barrier(-rate * lax.rsqrt(sums))
     updates = on_grid(gradient * scales[:, None], table.grid)
     return _add(table.values, touches.rows, updates), digits
