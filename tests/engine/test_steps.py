@@ -103,11 +103,16 @@ def on_xla(name, devices, split):
     return run(XlaBackend(model, tables, batch, STEP, jax.devices()[:devices], split), name)
 
 
-def assert_matches_reference(result, name):
-    close = functools.partial(np.testing.assert_allclose, rtol=2e-4, atol=1e-4)
+def assert_matches_reference(result, name, tolerance=1e-4):
+    close = functools.partial(np.testing.assert_allclose, rtol=2 * tolerance, atol=tolerance)
     jax.tree.map(close, result, reference(name))
     before, after = case(name)[3].tables["input"], result[0].tables["input"]
     assert np.abs(after - before).max() > 0.01
+
+
+def xla_tolerance(name):
+    """Tables with bags are on a grid that is eight times as coarse."""
+    return 8e-4 if case(name)[1]["input"].bags else 1e-4
 
 
 @pytest.mark.parametrize("name", WITH_KERNELS)
@@ -125,11 +130,11 @@ def test_kernel_gives_the_same_bits_on_any_threads(name):
 @pytest.mark.parametrize("name", MODELS)
 @pytest.mark.parametrize(("devices", "split"), [(1, False), (4, False), (4, True)])
 def test_xla_matches_autodiff_on_any_devices(name, devices, split):
-    assert_matches_reference(on_xla(name, devices, split), name)
+    assert_matches_reference(on_xla(name, devices, split), name, xla_tolerance(name))
 
 
 def test_xla_makes_room_for_a_chunk_larger_than_the_first():
     model, tables, batch, _ = case("fasttext")
     first = {key: np.full_like(x[:2], -1 if key in tables else 0) for key, x in batch.items()}
     backend = XlaBackend(model, tables, first, STEP, jax.devices()[:1], False)
-    assert_matches_reference(run(backend, "fasttext"), "fasttext")
+    assert_matches_reference(run(backend, "fasttext"), "fasttext", xla_tolerance("fasttext"))

@@ -42,7 +42,7 @@ class FastText(Word2Vec):
     def tables(self, words: list[Any]) -> dict[str, Table]:
         used, bags = self._bags(words)
         tables = super().tables(words)
-        keys, rate = words + used.tolist(), 3 * tables["input"].rate
+        keys, rate = words + used.tolist(), (2 if self.cbow else 3) * tables["input"].rate
         tables["input"] = dataclasses.replace(tables["input"], keys=keys, rate=rate, bags=bags)
         return tables
 
