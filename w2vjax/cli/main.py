@@ -1,5 +1,7 @@
 """Picks the subcommand and turns a user's mistake into one message."""
 
+import atexit
+import gc
 import importlib
 import io
 import logging
@@ -25,6 +27,10 @@ COMMANDS = {
 
 
 def main() -> None:
+    # numba makes many objects that stay to the end. Looking for garbage among them is a fifth of a
+    # short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     name = sys.argv[1] if len(sys.argv) > 1 else "--help"
     if name not in COMMANDS:
         lines = [f"  {command:10}{summary}" for command, summary in COMMANDS.items()]

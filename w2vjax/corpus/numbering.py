@@ -4,6 +4,8 @@ import collections
 import dataclasses
 import itertools
 import numbers
+import operator
+import struct
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
@@ -20,7 +22,7 @@ from w2vjax.errors import InputError
 from w2vjax.threads import in_order
 
 _END = object()
-_BATCH_TOKENS = 2**16
+_BATCH_TOKENS = 2**13  # So few that the strings are still in the cache when they are looked up.
 
 
 @dataclasses.dataclass
@@ -47,10 +49,12 @@ def number_tokens(parts: Iterable[Part], tokenizer: str | Tokenizer) -> Numbered
     def pieces() -> Iterator[np.ndarray]:
         while batch := list(itertools.islice(tokens, _BATCH_TOKENS)):
             try:
-                yield np.fromiter(map(index.__getitem__, batch), np.int32, len(batch))
+                # Twice as fast as `map` and `fromiter`. With two keys or more, it gives a tuple.
+                ids = operator.itemgetter(_END, *batch)(index)
             except TypeError:
                 unhashable = (token for token in batch if not isinstance(token, Hashable))
                 raise _not_a_word(next(unhashable, batch[0])) from None
+            yield np.frombuffer(struct.pack(f"{len(ids)}i", *ids), np.int32)[1:].copy()
 
     ids, counts = _store_and_count(pieces())
     del index[_END]

@@ -3,13 +3,13 @@
 import abc
 import dataclasses
 import itertools
-import sys
 from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from w2vjax.corpus import Corpus
+from w2vjax.engine.cpu.job import Job, Shape
 from w2vjax.errors import InputError
 from w2vjax.settings import Settings, setting
 from w2vjax.vectors import Vectors
@@ -31,10 +31,8 @@ def group_count(batch: Batch) -> int:
 class Kernel(NamedTuple):
     """A loss's derivative in the products of `"input"` and `"output"` rows; see `cpu.step`."""
 
-    run: Callable[[Any, Any, Batch], None]
-    biased: bool = False  # Whether each row ends in a bias, to be added to its products.
-    # Input i has nothing to do with output j, for j below the number of inputs, if |i - j| > reach.
-    reach: int = sys.maxsize
+    run: Callable[[Job, Batch], None]
+    new_buffers: Callable[[Shape, int], Sequence[Any]]  # For each of so many threads.
 
 
 @dataclasses.dataclass(frozen=True)

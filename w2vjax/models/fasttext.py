@@ -1,7 +1,7 @@
 """fastText (Bojanowski et al. 2017): a word is the mean of its own row and its n-grams' rows."""
 
 import dataclasses
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -25,6 +25,8 @@ class FastText(Word2Vec):
     buckets: int = setting(
         2_000_000, "How many rows n-grams are hashed into.", minimum=1, maximum=100_000_000
     )
+
+    batch_sizes: ClassVar[tuple[int, int]] = (512, 16_384)  # A token touches 20 rows.
 
     def __post_init__(self) -> None:
         super().__post_init__()

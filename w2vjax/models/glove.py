@@ -1,7 +1,6 @@
 """GloVe (Pennington et al. 2014), the co-occurrence filter, and two mends for inflections."""
 
 import dataclasses
-import functools
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
@@ -13,7 +12,7 @@ from w2vjax.counts import Cooccurrences, Counting, filter_counts
 from w2vjax.counts.partners import load_for_words
 from w2vjax.engine.model import Bags, Batch, Batches, Kernel, KeyedRows, Model, Table
 from w2vjax.errors import InputError
-from w2vjax.models.glove_kernel import train_cells
+from w2vjax.models.glove_kernel import glove_kernel
 from w2vjax.sampling.cells import Cells
 from w2vjax.settings import setting
 from w2vjax.vectors import Vectors
@@ -102,7 +101,7 @@ class GloVe(Counting, Model):
         return losses.sum(), real.sum()
 
     def kernel(self) -> Kernel:
-        return Kernel(functools.partial(train_cells, self.x_max, self.alpha), biased=True)
+        return glove_kernel(self.x_max, self.alpha)
 
     def vectors(
         self, words: list[Any], tables: dict[str, Table], values: dict[str, np.ndarray]

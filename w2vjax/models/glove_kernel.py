@@ -1,30 +1,49 @@
 """The derivative of `GloVe.objective` for the CPU."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
+from w2vjax.engine.cpu import row_products
 from w2vjax.engine.cpu.exponential import exp_of_negative
-from w2vjax.engine.cpu.simd import LANES, kernel, load, matches, maximum, store, total
-from w2vjax.engine.cpu.step import GROUP, Desk, Job, next_group
-from w2vjax.engine.model import Batch
+from w2vjax.engine.cpu.job import Job
+from w2vjax.engine.cpu.simd import LANES, helper, kernel, load, matches, maximum, store, total
+from w2vjax.engine.cpu.step import step_loop
+from w2vjax.engine.model import Batch, Kernel
 
 
-def train_cells(x_max: float, alpha: float, job: Job, desk: Desk, batch: Batch) -> None:
-    _train(job, desk, batch["output"], batch["log_counts"], math.log(x_max), alpha)
+class _Cells(NamedTuple):
+    contexts: np.ndarray
+    log_counts: np.ndarray
+    log_max: float
+    alpha: float
+
+
+def glove_kernel(x_max: float, alpha: float) -> Kernel:
+    def run(job: Job, batch: Batch) -> None:
+        _train(job, _Cells(batch["output"], batch["log_counts"], math.log(x_max), float(alpha)))
+
+    return Kernel(run, row_products.new_buffers)
+
+
+@helper
+def _differentiate(cells: _Cells, group: int, scores: np.ndarray) -> tuple[float, float]:
+    loss = count = 0.0
+    for i in range(0, scores.shape[1], LANES):
+        real = 1 - matches(cells.contexts, (group, i), -1)
+        target = load(cells.log_counts, (group, i))
+        error = load(scores, (0, i)) - target
+        weight = real * exp_of_negative(maximum(cells.log_max - target, 0) * -cells.alpha)
+        store(scores, (0, i), 2 * weight * error)
+        loss += total(weight * error * error)
+        count += total(real)
+    return loss, count
+
+
+_steps = step_loop(row_products, _differentiate)
 
 
 @kernel
-def _train(
-    job: Job, desk: Desk, contexts: np.ndarray, log_counts: np.ndarray, log_max: float, alpha: float
-) -> None:
-    while next_group(job, desk):
-        group = desk.cursor[GROUP]
-        desk.loss[0] = desk.loss[1] = 0
-        for i in range(0, contexts.shape[1], LANES):
-            real, target = 1 - matches(contexts, (group, i), -1), load(log_counts, (group, i))
-            error = load(desk.flat_scores, (0, i)) - target
-            weighted = error * real * exp_of_negative(maximum(log_max - target, 0) * -alpha)
-            store(desk.flat_scores, (0, i), 2 * weighted)
-            desk.loss[0] += total(weighted * error)
-            desk.loss[1] += total(real)
+def _train(job: Job, cells: _Cells) -> None:
+    _steps(job, cells)

@@ -1,13 +1,12 @@
 """Skip-gram and CBOW (Mikolov et al. 2013), with negative sampling or hierarchical softmax."""
 
 import dataclasses
-import functools
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 import w2vjax
 from w2vjax.corpus import Corpus
 from w2vjax.engine.model import Batch, Batches, Kernel, Model, Table
-from w2vjax.models.word2vec_kernel import train_tiles
+from w2vjax.models.word2vec_kernel import word2vec_kernel
 from w2vjax.sampling.huffman import TreePaths
 from w2vjax.sampling.negatives import Negatives
 from w2vjax.sampling.tiles import Targets, Tiles
@@ -63,6 +62,7 @@ class Word2Vec(WindowModel):
     )
     negative: int = setting(5, "Negatives for each true pair.", minimum=1, maximum=1000)
 
+    batch_sizes: ClassVar[tuple[int, int]] = (1024, 16_384)
     allows_bfloat16: ClassVar[bool] = True
 
     def unused(self) -> dict[str, str]:
@@ -87,7 +87,10 @@ class Word2Vec(WindowModel):
         }
 
     def targets(self, data: Corpus) -> Targets:
-        return super().targets(data) if self.loss == "negative" else TreePaths(data.counts)
+        if self.loss == "hierarchical":
+            return TreePaths(data.counts)
+        # With no more negatives than tokens, CBOW loses a point and a half on analogies.
+        return Negatives(data.counts, self.ns_exponent, 1.5 if self.cbow else 1)
 
     def objective(self, rows: dict[str, Any], batch: Batch) -> tuple[Any, Any]:
         losses = w2vjax.losses
@@ -101,8 +104,7 @@ class Word2Vec(WindowModel):
         return losses.tile_loss(hidden, rows["output"], *weights).sum(), pairs.sum()
 
     def kernel(self) -> Kernel:
-        run = functools.partial(train_tiles, self.window, self.negative, self.cbow)
-        return Kernel(run, reach=self.window) if self.loss == "negative" else Kernel(run)
+        return word2vec_kernel(self.window, self.negative, self.cbow, self.loss == "hierarchical")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

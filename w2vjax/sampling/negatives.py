@@ -7,20 +7,23 @@ from w2vjax.engine.model import Batch
 
 
 class Negatives:
-    """Makes `"output"`: a tile's own tokens, then as many negatives, which its centres share."""
+    """Makes `"output"`: a tile's own tokens, then the negatives that its centres share."""
 
     least_tile = 32  # With 16 negatives, analogies on Wikipedia fall by three points.
     hits_per_tile = 0
     chunk_tokens = 2**19
 
-    def __init__(self, counts: np.ndarray, exponent: float) -> None:
+    def __init__(self, counts: np.ndarray, exponent: float, per_token: float = 1) -> None:
+        self._per_token = per_token
         weights = np.maximum(counts, 1) ** float(exponent) * (counts > 0)
         self._aliases = np.empty((len(counts), 2), np.uint32)
         _pair_up(weights * (len(counts) / weights.sum()), self._aliases)
 
     def __call__(self, tokens: np.ndarray, random: np.random.Generator) -> Batch:
-        output = np.empty((len(tokens), 2 * tokens.shape[1]), np.int32)
-        _draw(tokens, random.bit_generator.random_raw(tokens.shape), self._aliases, output)
+        tiles, size = tokens.shape
+        bits = random.bit_generator.random_raw((tiles, round(self._per_token * size)))
+        output = np.empty((tiles, size + bits.shape[1]), np.int32)
+        _draw(tokens, bits, self._aliases, output)
         return {"output": output}
 
 
@@ -54,8 +57,9 @@ def _draw(tokens: np.ndarray, bits: np.ndarray, aliases: np.ndarray, output: np.
     half, size = np.uint64(32), tokens.shape[1]
     for tile in range(len(tokens)):
         for i in range(size):
+            output[tile, i] = tokens[tile, i]
+        for i in range(bits.shape[1]):
             word = (bits[tile, i] >> half) * np.uint64(len(aliases)) >> half
             stays = np.int64(np.uint32(bits[tile, i]) < aliases[word, 0])
             alias = np.int64(aliases[word, 1])
-            output[tile, i] = tokens[tile, i]
             output[tile, size + i] = alias + stays * (np.int64(word) - alias)

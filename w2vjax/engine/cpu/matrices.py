@@ -1,175 +1,106 @@
-"""Products of matrices so small that a BLAS call would spend its time packing them."""
+"""Products of small matrices in 16-bit integers, which x86 multiplies twice as fast as floats.
 
-import math
+The instruction multiplies a pair of integers by another pair and adds the results. In a left factor
+the pairs are neighbours in a row, as in any int16 array. A right factor is an int32 array that
+holds two rows in each of its own. `quantising` makes both.
+"""
+
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
 from w2vjax.engine.cpu import simd
-from w2vjax.engine.cpu.simd import LANES, helper, intrinsic
+from w2vjax.engine.cpu.simd import INT16, INT32, LANES, emit_range, helper, intrinsic
 
-ROW_MULTIPLE = 8
-COLUMN_MULTIPLE = 16  # A cache line, and whole registers on every processor.
+STRIP = 8
 _BLOCK_REGISTERS = 4 if simd.WIDE else 2  # Four rows of them leave room for the operands.
+_SUMS = ir.VectorType(INT32, LANES)
 
 
-def aligned_zeros(*shape: int) -> np.ndarray:
-    """A float32 array that starts on a cache line."""
-    memory = np.zeros(math.prod(shape) + COLUMN_MULTIPLE, np.float32)
-    start = -memory.ctypes.data % 64 // memory.itemsize
-    return memory[start : start + math.prod(shape)].reshape(shape)
+@helper
+def multiply_strip(
+    out: np.ndarray, left: np.ndarray, right: np.ndarray, scale: float, top: int, reach: int
+) -> None:
+    """`STRIP` rows of `out = scale * left @ right`, from the row `top`.
+
+    In the leading square of `left`, entries more than `reach` from the diagonal may be skipped.
+    """
+    columns = out.shape[1]
+    wide_columns = columns - columns % (_BLOCK_REGISTERS * LANES)
+    for row in range(top, top + STRIP, STRIP // 2):
+        ranges = _ranges(len(out), len(right), row, row + STRIP // 2, reach)
+        for side in range(0, wide_columns, _BLOCK_REGISTERS * LANES):
+            _wide_block(out, left, right, scale, (row, side), ranges)
+    ranges = _ranges(len(out), len(right), top, top + STRIP, reach)
+    if simd.WIDE and columns & 2 * LANES:
+        _medium_block(out, left, right, scale, (top, wide_columns), ranges)
+    if simd.WIDE and columns & LANES:
+        _narrow_block(out, left, right, scale, (top, columns - LANES), ranges)
 
 
-def _block_product(rows: int, registers: int) -> Any:
-    """An instruction that computes one block of `left @ right` wholly in registers.
+@helper
+def _ranges(rows: int, pairs: int, top: int, bottom: int, reach: int) -> tuple[int, int, int, int]:
+    """The pairs to sum over for some rows: those of the square within reach, and all after it."""
+    square = min(rows // 2, pairs) if top < 2 * pairs else 0
+    return max(0, (top - reach) // 2), min(square, (bottom + reach + 1) // 2), square, pairs
+
+
+def _block_product(height: int, registers: int) -> Any:
+    """An instruction that computes one block of a product wholly in registers.
 
     `place` is the block's top and side. `ranges` has the start and stop of each range to sum over.
     """
 
-    def emit(builder: Any, out: Any, left: Any, right: Any, place: Any, ranges: Any) -> None:
-        top, side = place
-        row_indices = [builder.add(top, top.type(i)) for i in range(rows)]
-        column_indices = [builder.add(side, side.type(j * LANES)) for j in range(registers)]
-        sums = [
-            [cgutils.alloca_once_value(builder, simd.REGISTER(None)) for _ in column_indices]
-            for _ in row_indices
-        ]
+    def emit(
+        builder: Any, out: Any, left: Any, right: Any, scale: Any, place: Any, ranges: Any
+    ) -> None:
+        rows = emit_range(builder, place[0], height)
+        columns = emit_range(builder, place[1], registers, LANES)
+        sums = {
+            (i, j): cgutils.alloca_once_value(builder, _SUMS(None)) for i in rows for j in columns
+        }
         for start, stop in zip(ranges[::2], ranges[1::2], strict=True):
             with cgutils.for_range(builder, stop, start) as loop:
-                factors = [simd.emit_load(builder, right(loop.index, j)) for j in column_indices]
-                for i, row in zip(row_indices, sums, strict=True):
-                    weight = simd.emit_spread(builder, builder.load(left(i, loop.index)))
-                    for factor, cell in zip(factors, row, strict=True):
-                        added = simd.emit_multiply_add(builder, weight, factor, builder.load(cell))
-                        builder.store(added, cell)
-        for i, row in zip(row_indices, sums, strict=True):
-            for j, cell in zip(column_indices, row, strict=True):
-                simd.emit_store(builder, out(i, j), builder.load(cell))
+                factors = {j: simd.emit_load(builder, right(loop.index, j), INT32) for j in columns}
+                for i in rows:
+                    pair = _emit_spread_pair(builder, left, i, loop.index)
+                    for j in columns:
+                        products = _emit_pair_products(builder, pair, factors[j])
+                        builder.store(builder.add(builder.load(sums[i, j]), products), sums[i, j])
+        scales = simd.emit_spread(builder, scale)
+        for index, cell in sums.items():
+            value = builder.fmul(builder.sitofp(builder.load(cell), simd.REGISTER), scales)
+            simd.emit_store_floats(builder, out(*index), value)
 
     @intrinsic
-    def block(_: Any, out: Any, left: Any, right: Any, place: Any, ranges: Any) -> Any:
-        return simd.instruction(types.void, (out, left, right, place, ranges), emit)
+    def block(_: Any, out: Any, left: Any, right: Any, scale: Any, place: Any, ranges: Any) -> Any:
+        return simd.instruction(types.void, (out, left, right, types.float32, place, ranges), emit)
 
     return block
 
 
-_wide_block = _block_product(4, _BLOCK_REGISTERS)
-_medium_block = _block_product(ROW_MULTIPLE, _BLOCK_REGISTERS // 2)
-_narrow_block = _block_product(ROW_MULTIPLE, 1)
+_wide_block = _block_product(STRIP // 2, _BLOCK_REGISTERS)
+_medium_block, _narrow_block = _block_product(STRIP, 2), _block_product(STRIP, 1)
 
 
-@helper
-def multiply(out: np.ndarray, left: np.ndarray, right: np.ndarray, reach: int) -> None:
-    """`out[:] = left @ right`. Only `left` may be a transposed view.
-
-    In the leading square of `left`, entries more than `reach` from the diagonal may be skipped.
-    """
-    rows, columns = out.shape
-    square = min(rows, len(right))
-    wide_columns = columns - columns % (_BLOCK_REGISTERS * LANES)
-    for column in range(0, wide_columns, _BLOCK_REGISTERS * LANES):
-        for row in range(0, rows, 4):
-            start, stop = band(row, 4, reach, square)
-            _wide_block(out, left, right, (row, column), (start, stop, square, len(right)))
-    for row in range(0, rows if wide_columns < columns else 0, ROW_MULTIPLE):
-        start, stop = band(row, ROW_MULTIPLE, reach, square)
-        _strip(out, left, right, row, wide_columns, columns, (start, stop, square, len(right)))
+def _emit_spread_pair(builder: Any, left: Any, row: Any, pair: Any) -> Any:
+    address = left(row, pair)
+    if address.type.pointee == INT16:
+        address = builder.bitcast(left(row, builder.add(pair, pair)), INT32.as_pointer())
+    return simd.emit_spread(builder, builder.load(address))
 
 
-@helper
-def multiply_rows(
-    out: np.ndarray, left: np.ndarray, right: np.ndarray, top: int, reach: int
-) -> None:
-    """`ROW_MULTIPLE` rows of `left @ right`. In the leading square, only those within `reach`."""
-    start, stop = band(top, ROW_MULTIPLE, reach, out.shape[1])
-    _strip(out, left, right, top, start - start % LANES, stop, (0, len(right)))
+def _emit_pair_products(builder: Any, *factors: Any) -> Any:
+    def product(*operands: Any) -> Any:
+        wide = ir.VectorType(INT32, operands[0].type.count)
+        return builder.mul(*(builder.sext(operand, wide) for operand in operands))
 
-
-@helper
-def _strip(
-    out: np.ndarray,
-    left: np.ndarray,
-    right: np.ndarray,
-    top: int,
-    side: int,
-    stop: int,
-    ranges: Any,
-) -> None:
-    """`ROW_MULTIPLE` rows of the product, from the column `side` to at least `stop`."""
-    while side + (_BLOCK_REGISTERS // 2 - 1) * LANES < stop:
-        _medium_block(out, left, right, (top, side), ranges)
-        side += _BLOCK_REGISTERS // 2 * LANES
-    if side < stop:
-        _narrow_block(out, left, right, (top, side), ranges)
-
-
-@helper
-def band(top: int, height: int, reach: int, square: int) -> tuple[int, int]:
-    """The columns of a square that are within `reach` of its diagonal. Rows below have all."""
-    if top >= square:
-        return 0, square
-    return max(0, top - reach), min(square, top + height + reach)
-
-
-@intrinsic
-def _transpose_block(_: Any, out: Any, matrix: Any, place: Any) -> Any:
-    half = LANES // 2
-    zips = [[lane for i in range(half) for lane in (s + i, s + i + LANES)] for s in (0, half)]
-
-    def emit(builder: Any, out: Any, matrix: Any, place: Any) -> None:
-        top, side = place
-        rows = [
-            simd.emit_load(builder, matrix(builder.add(top, top.type(i)), side))
-            for i in range(LANES)
-        ]
-        # Zipping the two halves together log2(LANES) times is a transposition.
-        for _ in range(LANES.bit_length() - 1):
-            pairs = zip(rows[:half], rows[half:], strict=True)
-            rows = [simd.emit_shuffle(builder, *pair, order) for pair in pairs for order in zips]
-        for i, row in enumerate(rows):
-            simd.emit_store(builder, out(builder.add(side, side.type(i)), top), row)
-
-    return simd.instruction(types.void, (out, matrix, place), emit)
-
-
-@helper
-def transpose(out: np.ndarray, matrix: np.ndarray) -> None:
-    for row in range(0, matrix.shape[0], LANES):
-        for column in range(0, matrix.shape[1], LANES):
-            _transpose_block(out, matrix, (row, column))
-
-
-@helper
-def dot_rows(first: np.ndarray, i: int, second: np.ndarray, j: int) -> float:
-    """`first[i] @ second[j]`."""
-    sums = simd.spread(0)
-    for column in range(0, first.shape[1], LANES):
-        sums = simd.multiply_add(
-            simd.load(first, (i, column)), simd.load(second, (j, column)), sums
-        )
-    return simd.total(sums)
-
-
-@helper
-def set_row(out: np.ndarray, i: int, scale: float, source: np.ndarray, j: int) -> None:
-    """`out[i] = scale * source[j]`."""
-    for column in range(0, out.shape[1], LANES):
-        simd.store(out, (i, column), simd.load(source, (j, column)) * scale)
-
-
-@helper
-def add_row(out: np.ndarray, i: int, scale: float, source: np.ndarray, j: int) -> None:
-    """`out[i] += scale * source[j]`."""
-    for column in range(0, out.shape[1], LANES):
-        added = simd.multiply_add(
-            scale, simd.load(source, (j, column)), simd.load(out, (i, column))
-        )
-        simd.store(out, (i, column), added)
-
-
-@helper
-def prefetch_row(matrix: np.ndarray, i: int) -> None:
-    for column in range(0, matrix.shape[1], COLUMN_MULTIPLE):
-        simd.prefetch(matrix, (i, column))
+    integers = [builder.bitcast(factor, ir.VectorType(INT16, 2 * LANES)) for factor in factors]
+    # The same sums, each in the form for which LLVM finds the processor's own instruction.
+    if simd.X86:
+        return builder.add(*simd.emit_evens_and_odds(builder, product(*integers)))
+    parts = (simd.emit_evens_and_odds(builder, operand) for operand in integers)
+    return builder.add(*map(product, *parts))

@@ -4,26 +4,27 @@ An index is a tuple, and names the first of `LANES` neighbouring elements. Nothi
 """
 
 import operator
-import os
 from collections.abc import Callable
 from typing import Any
 
-import llvmlite.binding
 import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import models, overload, register_model
 
-_FEATURES = {} if "NUMBA_CPU_NAME" in os.environ else llvmlite.binding.get_host_cpu_features()
-WIDE = _FEATURES.get("avx512f", False)
+# The triple, the processor's name and the features that numba compiles for.
+_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+X86, WIDE = "+sse2" in _FEATURES, "+avx512bw" in _FEATURES
 LANES = 16 if WIDE else 8
 REGISTER = ir.VectorType(ir.FloatType(), LANES)
-INT32 = ir.IntType(32)
+INT16, INT32 = ir.IntType(16), ir.IntType(32)
+_ROUNDER = 1.5 * 2**23  # Adding this leaves the nearest integer in a float's low bits.
 
 # Kernels allocate nothing, so they can drop reference counts, which threads would fight over.
-_SHARED: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
-_INNER: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_SHARED: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_INNER: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
 kernel: Callable[..., Any] = numba.njit(nogil=True, cache=True, **_SHARED)
 helper: Callable[..., Any] = numba.njit(**_SHARED, **_INNER)
 # An intrinsic's definition has a first parameter that its callers do not pass.
@@ -75,6 +76,16 @@ def emit_shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any
     return builder.shuffle_vector(first, second, ir.VectorType(INT32, len(order))(order))
 
 
+def emit_evens_and_odds(builder: Any, *registers: Any) -> list[Any]:
+    """The even lanes of one or two registers, and the odd ones."""
+    lanes = list(range(len(registers) * registers[0].type.count))
+    return [emit_shuffle(builder, registers[0], registers[-1], lanes[k::2]) for k in (0, 1)]
+
+
+def emit_range(builder: Any, first: Any, count: int, step: int = 1) -> list[Any]:
+    return [builder.add(first, first.type(i * step)) for i in range(count)]
+
+
 def emit_spread(builder: Any, value: Any) -> Any:
     if isinstance(value.type, ir.VectorType):
         return value
@@ -82,13 +93,31 @@ def emit_spread(builder: Any, value: Any) -> Any:
     return emit_shuffle(builder, lone, lone, [0] * LANES)
 
 
+def _keep_loop_rolled(builder: Any) -> None:
+    """LLVM unrolls no loop of unknown length that holds assembly, even none.
+
+    These loops run about four times. Unrolled, they are slower, and far slower to compile.
+    """
+    builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
+
+
 def emit_load(builder: Any, address: Any, element: Any = REGISTER.element) -> Any:
+    _keep_loop_rolled(builder)
     register = ir.VectorType(element, LANES)
     return builder.load(builder.bitcast(address, register.as_pointer()), align=1)
 
 
 def emit_store(builder: Any, address: Any, value: Any) -> None:
-    builder.store(value, builder.bitcast(address, REGISTER.as_pointer()), align=1)
+    builder.store(value, builder.bitcast(address, value.type.as_pointer()), align=1)
+
+
+def emit_store_floats(builder: Any, address: Any, value: Any) -> None:
+    if address.type.pointee == INT16:
+        rounded = builder.fadd(value, REGISTER([_ROUNDER] * LANES))
+        value, _ = emit_evens_and_odds(
+            builder, builder.bitcast(rounded, ir.VectorType(INT16, 2 * LANES))
+        )
+    emit_store(builder, address, value)
 
 
 def emit_multiply_add(builder: Any, *operands: Any) -> Any:
@@ -108,20 +137,29 @@ def spread(_: Any, value: Any) -> Any:
 
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
-    return instruction(floats, (array, index), lambda b, at, i: emit_load(b, at(*i)))
+    """From an array of float32 or int16."""
+
+    def emit(builder: Any, at: Any, index: Any) -> Any:
+        if array.dtype == types.int16:
+            return builder.sitofp(emit_load(builder, at(*index), INT16), REGISTER)
+        return emit_load(builder, at(*index))
+
+    return instruction(floats, (array, index), emit)
 
 
 @intrinsic
 def store(_: Any, array: Any, index: Any, value: Any) -> Any:
+    """To an array of float32, or rounded to one of int16, in whose range the value must be."""
     return instruction(
-        types.void, (array, index, floats), lambda b, at, i, x: emit_store(b, at(*i), x)
+        types.void, (array, index, floats), lambda b, at, i, x: emit_store_floats(b, at(*i), x)
     )
 
 
 def _prefetcher(writing: bool) -> Any:
     def emit(builder: Any, at: Any, index: Any) -> None:
         address = builder.bitcast(at(*index), cgutils.voidptr_t)
-        hints = INT32(int(writing)), INT32(2), INT32(1)  # Into the second level, as data.
+        _keep_loop_rolled(builder)
+        hints = INT32(int(writing)), INT32(3), INT32(1)  # Into the first level, as data.
         emit_call(builder, "llvm.prefetch.p0", ir.VoidType(), address, *hints)
 
     @intrinsic
@@ -147,16 +185,26 @@ def matches(_: Any, integers: Any, index: Any, wanted: Any) -> Any:
     return instruction(floats, (integers, index, integers.dtype), emit)
 
 
-@intrinsic
-def total(_: Any, value: Any) -> Any:
+def _emit_maximum(builder: Any, first: Any, second: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", first, second), first, second)
+
+
+def _reduction(combine: Callable[..., Any]) -> Any:
     def emit(builder: Any, register: Any) -> Any:
         while (half := register.type.count // 2) > 0:
             low = emit_shuffle(builder, register, register, list(range(half)))
             high = emit_shuffle(builder, register, register, list(range(half, 2 * half)))
-            register = builder.fadd(low, high)
+            register = combine(builder, low, high)
         return builder.extract_element(register, INT32(0))
 
-    return instruction(types.float32, (floats,), emit)
+    @intrinsic
+    def reduce(_: Any, value: Any) -> Any:
+        return instruction(types.float32, (floats,), emit)
+
+    return reduce
+
+
+total, greatest = _reduction(ir.IRBuilder.fadd), _reduction(_emit_maximum)
 
 
 @intrinsic
@@ -177,7 +225,7 @@ def multiply_add(_: Any, first: Any, second: Any, addend: Any) -> Any:
 
 @intrinsic
 def maximum(_: Any, first: Any, second: Any) -> Any:
-    return _lanewise(lambda b, x, y: b.select(b.fcmp_ordered(">", x, y), x, y), first, second)
+    return _lanewise(_emit_maximum, first, second)
 
 
 @intrinsic

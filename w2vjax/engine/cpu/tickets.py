@@ -9,12 +9,13 @@ import sys
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 
 from w2vjax.engine.cpu import simd
 from w2vjax.engine.cpu.simd import helper, intrinsic
 
-_SPINS_BEFORE_YIELDING = 100_000
+_SPINS_BEFORE_HELPING, _SPINS_BEFORE_YIELDING = 100, 2000
 
 _yield_core = types.ExternalFunction(
     "SwitchToThread" if sys.platform == "win32" else "sched_yield", types.int32()
@@ -52,21 +53,35 @@ def _increment_if(_: Any, board: Any, row: Any, value: Any) -> Any:
     return simd.instruction(types.boolean, (board, types.int64, types.int64), emit)
 
 
+@intrinsic
+def _pause(_: Any) -> Any:
+    """Leaves a core's units to its other hardware thread for a moment."""
+
+    def emit(builder: Any) -> None:
+        if simd.X86:
+            simd.emit_call(builder, "llvm.x86.sse2.pause", ir.VoidType())
+
+    return simd.instruction(types.void, (), emit)
+
+
 @helper
-def take_ticket(board: np.ndarray, own: int, phases: int) -> tuple[int, int]:
+def take_ticket(board: np.ndarray, own: tuple[int, int], phases: int) -> tuple[int, int]:
     """Waits for a ticket, and returns its phase and number. After the last, `(phases, 0)`."""
-    tickets = len(board) - 1
+    tickets, (first, owned) = len(board) - 1, own
     while True:
         phase = _read(board, tickets) // tickets
         if phase == phases:
             return phase, 0
-        for offset in range(tickets):
-            ticket = (own + offset) % tickets
-            if _read(board, ticket) == phase and _increment_if(board, ticket, phase):
-                return phase, ticket
         spins = 0
         while _read(board, tickets) < (phase + 1) * tickets:
+            # Even a look at another's ticket slows its taking, so those wait until it seems late.
+            tries = owned if spins == 0 else tickets if spins == _SPINS_BEFORE_HELPING else 0
+            for offset in range(tries):
+                ticket = (first + offset) % tickets
+                if _read(board, ticket) == phase and _increment_if(board, ticket, phase):
+                    return phase, ticket
             spins += 1
+            _pause()
             if spins > _SPINS_BEFORE_YIELDING:
                 _yield_core()
 
