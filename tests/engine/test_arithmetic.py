@@ -44,10 +44,15 @@ def test_sums_on_the_grid_are_exact_in_any_order(largest):
 
 
 @pytest.mark.slow
-def test_kernels_match_autodiff_with_narrow_registers(tmp_path):
-    """Compiles for the plainest processor, as a machine without AVX-512 would."""
-    steps = Path(__file__).with_name("test_steps.py")
-    environment = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
-    command = [sys.executable, "-m", "pytest", "-q", steps, "-k", "kernel_matches"]
+@pytest.mark.parametrize("features", ["", "+sse2,+avx2,+fma"] if simd.X86 else [""])
+def test_kernels_are_right_with_narrow_registers(tmp_path, features):
+    """Compiles as for a processor that is not x86, and for one without AVX-512."""
+    environment = os.environ | {
+        "NUMBA_CPU_NAME": "generic",
+        "NUMBA_CPU_FEATURES": features,
+        "NUMBA_CACHE_DIR": str(tmp_path),
+    }
+    chosen = [Path(__file__).parent, "-k", "kernel_matches or test_products"]
+    command = [sys.executable, "-m", "pytest", "-q", *chosen]
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert "9 passed" in result.stdout, result.stdout
+    assert result.returncode == 0, result.stdout

@@ -117,7 +117,13 @@ def xla_tolerance(name):
 
 @pytest.mark.parametrize("name", WITH_KERNELS)
 def test_kernel_matches_autodiff(name):
-    assert_matches_reference(on_kernel(name, workers=2), name)
+    """Tiles multiply rows that are rounded to 12 bits."""
+    tolerance = 1e-4 if isinstance(MODELS[name], GloVe) else 3e-3
+    result = on_kernel(name, workers=2)
+    assert_matches_reference(result, name, tolerance)
+    for key, before in case(name)[3].tables.items():
+        after, expected = result[0].tables[key], reference(name)[0].tables[key]
+        assert np.linalg.norm(after - expected) < 1.5e-3 * np.linalg.norm(expected - before)
 
 
 @pytest.mark.parametrize("name", WITH_KERNELS)

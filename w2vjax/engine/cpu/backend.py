@@ -37,7 +37,7 @@ class KernelBackend:
         self._sides = {name: _new_side(tables[name], sample[name], self._shape) for name in names}
         capacity = 1 + max(map(_most_touches, self._sides.values()))
         self._threads = [
-            ((i * owned, owned), aligned_zeros(2, capacity, dtype=np.uint32), buffers)
+            ((i * owned, owned), aligned_zeros(capacity, 2, dtype=np.uint32), buffers)
             for i, buffers in enumerate(kernel.new_buffers(self._shape, workers))
         ]
 

@@ -41,5 +41,5 @@ class Job(NamedTuple):
     board: np.ndarray
     # The rest differs from thread to thread.
     own_tickets: tuple[int, int]  # The first, and how many.
-    touches: np.ndarray  # [2, capacity] rows of a table, and the step's slots that touch them.
+    touches: np.ndarray  # [capacity, 2] a table's row, and the step's slot that touches it.
     buffers: Any  # Of the module that multiplies.

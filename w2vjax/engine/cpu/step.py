@@ -57,9 +57,10 @@ def step_loop(products: ModuleType, differentiate: Callable[..., Any]) -> Callab
                 for place in range(start, end):
                     products.form_gradients(job.sides, buffers, half, first + place, place)
             else:
+                rate, width = job.step_rates[step], job.shape.width
                 for side in job.sides:
                     count = list_touches(job.touches, side, first, groups, part, parts)
-                    adagrad(side, half, job.touches, count, job.step_rates[step], job.shape.width)
+                    adagrad(side, half, job.touches[:count], rate, width, parts > 1)
             finish_ticket(job.board)
 
     return run

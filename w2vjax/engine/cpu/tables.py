@@ -24,15 +24,14 @@ def prefetch_slots(side: Side, half: int, group: int, start: int, end: int) -> N
 @helper
 def sum_bags(out: np.ndarray, side: Side, half: int, group: int, touches: np.ndarray) -> None:
     """Fills `out` with a group's first bags, and with zeros where slots are unused."""
-    values, rows, slots = side.values[half], touches[0], touches[1]
-    count = list_touches(touches, side, group, 1, 0, 1)
+    values, listed = side.values[half], touches[: list_touches(touches, side, group, 1, 0, 1)]
     for slot in range(len(out)):
         set_row(out, slot, np.float32(1), values, len(values) - 1)
-    for i in range(min(_ROWS_AHEAD, count)):
-        prefetch_row(values, np.int64(rows[i]))
-    for i in range(count):
-        prefetch_row(values, np.int64(rows[min(i + _ROWS_AHEAD, count - 1)]))
-        add_row(out, np.int64(slots[i]), np.float32(1), values, np.int64(rows[i]))
+    for row in listed[:_ROWS_AHEAD, 0]:
+        prefetch_row(values, np.int64(row))
+    for i in range(len(listed)):
+        prefetch_row(values, np.int64(listed[_later(listed, i), 0]))
+        add_row(out, np.int64(listed[i, 1]), np.float32(1), values, np.int64(listed[i, 0]))
     for slot in range(len(out)):
         set_row(out, slot, side.bag_scales[side.ids[group, slot]], out, slot)
 
@@ -56,23 +55,32 @@ def list_touches(
 @helper
 def _list(touches: np.ndarray, count: int, row: int, slot: int, owner: int, owners: int) -> int:
     # Always writing and only sometimes advancing avoids an unpredictable branch.
-    touches[0, np.uint64(count)], touches[1, np.uint64(count)] = row, slot
+    touches[np.uint64(count), 0], touches[np.uint64(count), 1] = row, slot
     # Sixteen neighbours share an owner, as their accumulators share a cache line.
     return count + (owners == 1 or ((row >> 4) * 0x9E3779B9 & 0xFFFFFFFF) * owners >> 32 == owner)
 
 
 @helper
 def adagrad(
-    side: Side, half: int, touches: np.ndarray, count: int, rate: float, width: int
+    side: Side, half: int, touches: np.ndarray, rate: float, width: int, is_shared: bool
 ) -> None:
+    """`is_shared` says that other threads made some of this half's gradients."""
     values, accumulators = side.values[half], side.accumulators[half]
     gradients = side.gradients[half].reshape(-1, values.shape[1])
-    rows, slots, squares = touches[0], touches[1], side.squares.reshape(2, -1)
-    for i in range(count):
-        square = squares[0, slots[i]] + squares[1, slots[i]]
-        accumulators[rows[i]] += square * np.float32(1 / width)
-    for i in range(count):
-        if len(side.bag_offsets):  # Only with bags does a step far outgrow the cache.
-            prefetch_row(values, np.int64(rows[min(i + _ROWS_AHEAD, count - 1)]))
-        scale = -rate * side.rate / np.sqrt(accumulators[rows[i]])
-        add_row(values, np.int64(rows[i]), scale, gradients, np.int64(slots[i]))
+    squares = side.squares.reshape(2, -1)
+    for i in range(len(touches)):
+        row, slot = touches[i, 0], touches[i, 1]
+        accumulators[row] += (squares[0, slot] + squares[1, slot]) * np.float32(1 / width)
+    for i in range(len(touches)):
+        row, slot, later = touches[i, 0], touches[i, 1], _later(touches, i)
+        if is_shared or len(side.bag_offsets):  # Else the rows are still in this core's cache.
+            prefetch_row(values, np.int64(touches[later, 0]))
+        if is_shared:
+            prefetch_row(gradients, np.int64(touches[later, 1]))
+        scale = -rate * side.rate / np.sqrt(accumulators[row])
+        add_row(values, np.int64(row), scale, gradients, np.int64(slot))
+
+
+@helper
+def _later(touches: np.ndarray, i: int) -> np.uint64:
+    return np.uint64(min(i + _ROWS_AHEAD, len(touches) - 1))
