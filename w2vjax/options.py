@@ -7,7 +7,24 @@ from w2vjax.settings import Settings, setting
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Training(Settings):
+class Resources(Settings):
+    workers: int | None = setting(
+        None,
+        "Threads; by default one a core. They never change the result.",
+        minimum=1,
+        maximum=1024,
+    )
+    memory_limit: int | str | None = setting(
+        None, "The host memory to stay within, such as 4G. By default what is free."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        host.memory_budget(self.memory_limit)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Training(Resources):
     epochs: int | None = setting(
         None,
         "Passes over the data. By default 5, or 15 for GloVe, and twice that under 5 M tokens.",
@@ -22,12 +39,6 @@ class Training(Settings):
         maximum=2**20,
     )
     freeze: bool = setting(False, "Keep the vectors from start_from as they are.")
-    workers: int | None = setting(
-        None,
-        "Threads; by default one a core. They never change the result.",
-        minimum=1,
-        maximum=1024,
-    )
     devices: int | None = setting(
         None,
         "Run through XLA on this many devices. By default one, unless the tables need more.",
@@ -36,15 +47,8 @@ class Training(Settings):
     split_tables: bool = setting(
         False, "Give each device a share of the rows, even where each could hold them all."
     )
-    memory_limit: int | str | None = setting(
-        None, "The host memory to stay within, such as 4G. By default what is free."
-    )
     checkpoint_seconds: float = setting(
         600.0, "The time between checkpoints in the output folder.", minimum=0
     )
     overwrite: bool = setting(False, "Replace a run or checkpoints that the output folder holds.")
     progress: bool = setting(True, "Show the device, a progress bar and each epoch's loss.")
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        host.memory_budget(self.memory_limit)

@@ -37,6 +37,6 @@ def any_piece_size(request):
             patch.setattr(spool, "PIECE_BYTES", 56)
             patch.setattr(spool, "MEMORY_BYTES", 100)
             patch.setattr(scanner, "_FIRST_CAPACITY", 2)
-            patch.setattr(scanner, "_THREAD_WORDS", 9)
+            patch.setattr(scanner, "_THREAD_WORDS", 2)
             patch.setattr(phrases, "_SHARD_PAIRS", 1000)
         yield

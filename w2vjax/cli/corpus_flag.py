@@ -17,6 +17,11 @@ def define_corpus_flag(module_name: str) -> None:
     )
 
 
+def refuse_arguments(arguments: list[str]) -> None:
+    if arguments:
+        raise InputError(f"{arguments[0]!r} is not a flag. Name each file with --corpus=PATH.")
+
+
 def corpus_source() -> str | list[Path]:
     """What `--corpus` names. A single value stays text, since it need not be a path."""
     values = flags.FLAGS.corpus

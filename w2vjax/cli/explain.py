@@ -10,6 +10,7 @@ from w2vjax.counts import Cooccurrences, context_table, draw_partners, lost_cont
 from w2vjax.counts.filtering import check_gamma
 from w2vjax.counts.partners import load_for_words
 from w2vjax.errors import InputError
+from w2vjax.vectors.keys import typed_key
 
 FLAGS = flags.FLAGS
 
@@ -31,9 +32,9 @@ def main(arguments: list[str]) -> None:
             raise InputError(f"--{flag.name} has no effect without --vectors.")
     check_gamma(FLAGS.filter_gamma)
     counts = Cooccurrences.load(arguments[0])
-    keys = {str(word): word for word in counts.words}  # Keys may be integers.
-    words = [keys.get(text, text) for text in arguments[1:]]
-    contexts = [keys.get(text, text) for text in FLAGS.contexts] if FLAGS.contexts else None
+    known = set(counts.words)
+    words = [typed_key(text, known) for text in arguments[1:]]
+    contexts = [typed_key(text, known) for text in FLAGS.contexts] if FLAGS.contexts else None
     parts = [repr(context_table(counts, words, contexts))]
     if FLAGS.vectors:
         vectors = load_for_words(FLAGS.vectors, counts.words)

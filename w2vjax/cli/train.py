@@ -8,7 +8,7 @@ import dataclasses
 
 from absl import flags
 
-from w2vjax.cli.corpus_flag import corpus_source, define_corpus_flag
+from w2vjax.cli.corpus_flag import corpus_source, define_corpus_flag, refuse_arguments
 from w2vjax.cli.flags import define_flags, given_flags
 from w2vjax.cli.runtime import Cluster, cache_compilations, join_cluster
 from w2vjax.corpus import Reading
@@ -25,8 +25,7 @@ define_flags(__name__, *MODELS.values(), Training, Reading, Cluster)
 
 
 def main(arguments: list[str]) -> None:
-    if arguments:
-        raise InputError(f"{arguments[0]!r} is not a flag. Name each file with --corpus=PATH.")
+    refuse_arguments(arguments)
     source = corpus_source()
     if not _OUTPUT.value:
         raise InputError("Name the folder for the result with --output=DIR.")

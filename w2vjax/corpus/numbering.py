@@ -36,7 +36,7 @@ class Numbered:
 
 def number_text(parts: Iterable[Part], tokenizer: str, workers: int) -> Numbered:
     """The fast path, for text and the tokenizers that the scanner knows."""
-    scanner = Scanner(tokenizer)
+    scanner = Scanner(tokenizer, workers)
     ids, counts = _store_and_count(in_order(scanner.encode, join_documents(parts), workers))
     return Numbered(ids, scanner.words(), counts)
 

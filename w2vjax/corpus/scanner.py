@@ -24,14 +24,16 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 # `tail` holds a word's last eight bytes, so that most words are recognised from the slot alone.
 _SLOT = np.dtype([("tail", np.uint64), ("length", np.uint32), ("id", np.int32)])
 _FIRST_CAPACITY = 2**15
-# A thread forgets its words when it has this many, which bounds its memory.
+# A thread forgets its words when it has this many, which bounds its memory. Fewer than eight
+# threads share the room of eight.
 _THREAD_WORDS = 2**18
 
 
 class Scanner:
     """Gives each word the same id on every thread. Which id that is depends on their timing."""
 
-    def __init__(self, tokenizer: str) -> None:
+    def __init__(self, tokenizer: str, threads: int) -> None:
+        self._most_words = _THREAD_WORDS * max(1, 8 // threads)
         self._kinds = _character_kinds(tokenizer)
         self._normalises = tokenizer == "words"
         self._shared = _WordTable(_character_kinds("whitespace"))
@@ -41,7 +43,7 @@ class Scanner:
     def encode(self, text: bytes) -> np.ndarray:
         """The ids of valid UTF-8 that ends in white space, with a `BREAK` for each line's end."""
         own = self._threads
-        if not hasattr(own, "table") or own.table.size > _THREAD_WORDS:
+        if not hasattr(own, "table") or own.table.size > self._most_words:
             own.table, own.shared_ids = _WordTable(self._kinds), np.empty(0, np.int32)
         ids = own.table.scan(text)
         new_words = own.table.spell(len(own.shared_ids), own.table.size)

@@ -43,8 +43,8 @@ def _choose(corpus: Numbered, reading: Reading, keep: Set[Any]) -> np.ndarray:
         keys = [f"{word}\0".encode().translate(_SIGNED) for word in corpus.words[candidates]]
     except UnicodeEncodeError as error:
         raise InputError(f"The token {error.object[:-1]!r:.60} is not valid Unicode.") from error
-    longest = MAX_WORD_BYTES + 1
-    order = [n for n in sorted(range(len(keys)), key=keys.__getitem__) if len(keys[n]) <= longest]
+    fitting = [n for n, key in enumerate(keys) if len(key) <= MAX_WORD_BYTES + 1]
+    order = sorted(fitting, key=keys.__getitem__)
     if len(order) < len(keys):
         message = "Words left out for being longer than %d bytes: %d."
         logging.getLogger(__name__).warning(message, MAX_WORD_BYTES, len(keys) - len(order))

@@ -1,7 +1,6 @@
 """Why the filter does what it does: probabilities, their ratios, and the contexts a word loses."""
 
 import dataclasses
-import difflib
 import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -12,6 +11,7 @@ from w2vjax.counts.cooccurrences import Cooccurrences
 from w2vjax.counts.filtering import check_gamma, find_culprits
 from w2vjax.counts.partners import NO_PARTNER
 from w2vjax.errors import InputError
+from w2vjax.vectors.keys import close_spellings
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -124,8 +124,8 @@ def _indices(counts: Cooccurrences, words: Iterable[Any]) -> list[int]:
         try:
             indices.append(counts.words.index(word))
         except ValueError:
-            close = difflib.get_close_matches(str(word).lower(), map(str, counts.words))
-            hint = f" The nearest spellings are {', '.join(close)}." if close else ""
+            close = close_spellings(word, counts.words)
+            hint = f" The nearest spellings are {', '.join(map(str, close))}." if close else ""
             raise InputError(f"{word!r} is not among the counted words.{hint}") from None
     if not indices:
         raise InputError("Name at least one word.")

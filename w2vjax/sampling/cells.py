@@ -7,6 +7,7 @@ import numpy as np
 
 from w2vjax import host
 from w2vjax.counts import Cooccurrences
+from w2vjax.counts.cells import offsets_of
 from w2vjax.counts.streaming import release
 from w2vjax.engine.model import Batch, Batches
 from w2vjax.errors import InputError
@@ -31,7 +32,7 @@ class Cells(Batches):
         if counts.cell_count == 0:
             raise InputError("The counts have no cells, so there is nothing to learn from.")
         lengths = np.diff(counts.offsets)
-        firsts = np.append(0, np.cumsum(-(-lengths // _GROUP_CELLS)))
+        firsts = offsets_of(-(-lengths // _GROUP_CELLS))
         self.examples = counts.cell_count
         self.peak_share = lengths.max() / self.examples
         self.chunks = math.ceil(firsts[-1] / _CHUNK_GROUPS)

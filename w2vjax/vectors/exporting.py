@@ -22,7 +22,8 @@ FORMATS = (*_FILE_WRITERS, "projector")
 
 # What would end a key early. Lone surrogates have no UTF-8 form.
 _SEPARATORS = {"fasttext": "", "projector": r"\t\n\r"}
-_UNFIT_KEY = r"[{}\0\ud800-\udfff]|\A[ \t-\r]*\Z"
+_UNFIT_CHARACTER = r"[{}\0\ud800-\udfff]"
+_BLANKS = " \t\n\v\f\r"
 
 
 def export(vectors: Vectors, path: StrPath, format: str, *, overwrite: bool = False) -> None:
@@ -56,8 +57,8 @@ def _check_keys(vectors: Vectors, format: str) -> None:
     if not vectors.vectors.size:
         raise InputError("There are no vectors to export.")
     spellings = list(map(str, vectors))
-    pattern = re.compile(_UNFIT_KEY.format(_SEPARATORS.get(format, r" \t-\r")))
-    if unfit := list(filter(pattern.search, spellings)):
+    pattern = re.compile(_UNFIT_CHARACTER.format(_SEPARATORS.get(format, r" \t-\r")))
+    if unfit := [key for key in spellings if pattern.search(key) or not key.strip(_BLANKS)]:
         raise InputError(
             f"The {format} format cannot hold the key {unfit[0]!r}"
             + (f" and {len(unfit) - 1:,} more" if len(unfit) > 1 else "")

@@ -2,6 +2,7 @@
 
 import dataclasses
 import io
+import itertools
 import re
 import struct
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from w2vjax.errors import InputError
+from w2vjax.threads import in_order
 from w2vjax.vectors.reader import PIECE_BYTES, Batch, Loading, check_vector_size, collect, stack
 from w2vjax.vectors.subwords import Subwords, SubwordVectors
 from w2vjax.vectors.vectors import Vectors
@@ -65,7 +67,7 @@ def read(path: Path, file: io.BufferedReader, options: Loading) -> Vectors:
         return Vectors(keys, own)
     rows = _read_rows(path, file, header.buckets, header.size, options.mmap)
     subwords = Subwords(header.min_n, header.max_n, header.buckets, None, rows)
-    means = (subwords.with_own_rows(keys[part], own[part]) for part in _parts(len(keys)))
+    means = in_order(lambda part: subwords.with_own_rows(keys[part], own[part]), _parts(len(keys)))
     return SubwordVectors(keys, stack(means, options.mmap).reshape(own.shape), subwords)
 
 
@@ -81,11 +83,14 @@ def write(vectors: Vectors, file: BinaryIO) -> None:
         str(key).encode() + _ENTRY_TAIL.pack(words - i, 0) for i, key in enumerate(keys)
     )
     file.write(_MATRIX_HEADER.pack(False, words + header.buckets, size))
-    for part in _parts(words):
-        rows = vectors.vectors[part]
-        file.write((table.own_rows(keys[part], rows) if table else rows).tobytes())
     if table:
-        file.writelines(table.dense(part).ravel().view("B").data for part in _parts(table.buckets))
+        own = in_order(
+            lambda part: table.own_rows(keys[part], vectors.vectors[part]), _parts(words)
+        )
+        blocks = itertools.chain(own, map(table.dense, _parts(table.buckets)))
+    else:
+        blocks = itertools.chain(vectors.vectors[part] for part in _parts(words))
+    file.writelines(block.ravel().view("B").data for block in blocks)
     file.write(_MATRIX_HEADER.pack(False, words, size))
     file.writelines(bytes(vectors.vectors[part].nbytes) for part in _parts(words))
 

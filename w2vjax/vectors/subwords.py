@@ -56,9 +56,8 @@ def _ngram_hashes(words: Sequence[Key], min_n: int, max_n: int) -> tuple[np.ndar
     sizes = np.arange(1, rounds + 1)
     wanted = (sizes >= min_n) & (sizes <= letters_left[:, None])
     wanted[ends - lengths, :1] = wanted[ends - 1, :1] = False  # A lone < or > is no n-gram.
-    return np.diff(np.searchsorted(np.flatnonzero(wanted), ends * rounds), prepend=0), hashes[
-        wanted
-    ]
+    counts = np.diff(np.searchsorted(np.flatnonzero(wanted), ends * rounds), prepend=0)
+    return counts, hashes[wanted]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -101,7 +100,8 @@ class Subwords:
         if self.bucket_ids is None:
             return np.asarray(self.rows[buckets], np.float32)
         block = np.zeros((buckets.stop - buckets.start, self.rows.shape[1]), np.float32)
-        stored = slice(*np.searchsorted(self.bucket_ids, [buckets.start, buckets.stop]))
+        bounds = np.array([buckets.start, buckets.stop], self.bucket_ids.dtype)
+        stored = slice(*np.searchsorted(self.bucket_ids, bounds))
         block[self.bucket_ids[stored] - buckets.start] = self.rows[stored]
         return block
 
@@ -112,8 +112,9 @@ class Subwords:
         offsets, ids = ngram_buckets(words, self.min_n, self.max_n, self.buckets)
         counts = np.diff(offsets).astype(np.float32)[:, None]
         if self.bucket_ids is not None:
-            # Matching types spares a converted copy of the bucket ids on every call.
-            places = np.searchsorted(self.bucket_ids, ids.astype(self.bucket_ids.dtype))
+            # Searching in order is faster, and matching types spares a copy of the bucket ids.
+            distinct, inverse = np.unique(ids.astype(self.bucket_ids.dtype), return_inverse=True)
+            places = np.searchsorted(self.bucket_ids, distinct)[inverse]
             stored = places < len(self.bucket_ids)
             stored[stored] = self.bucket_ids[places[stored]] == ids[stored]
             offsets, ids = np.append(0, stored.cumsum())[offsets], places[stored]

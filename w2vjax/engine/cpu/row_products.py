@@ -6,7 +6,7 @@ import numpy as np
 
 from w2vjax.engine.cpu import simd
 from w2vjax.engine.cpu.job import Shape, Side
-from w2vjax.engine.cpu.rows import aligned_zeros, dot_rows, set_row
+from w2vjax.engine.cpu.rows import aligned_zeros, dot_rows, prefetch_row, set_row
 from w2vjax.engine.cpu.simd import LANES, helper
 from w2vjax.engine.cpu.tables import prefetch_slots, sum_bags
 
@@ -39,6 +39,9 @@ def score(
     for side in sides:
         rows = side.gradients[half, place]
         if len(side.bag_offsets):
+            for bag in side.ids[min(group + _GROUPS_AHEAD, len(side.ids) - 1)]:  # They are small.
+                stem = side.bag_members[side.bag_offsets[max(bag, 0)]]
+                prefetch_row(side.values[half], np.int64(stem))
             sum_bags(rows, side, half, group, touches)
         else:
             for slot, row in enumerate(side.ids[group]):
