@@ -14,9 +14,9 @@ import pyarrow as pa
 import pyarrow.csv
 from absl import flags
 
+from experiments.topics import TOPICS
 from w2vjax.cli.main import launch
 
-TOPICS = 1000
 _PIECE_TOKENS = 2**22
 
 _TOKENS = flags.DEFINE_integer("tokens", 10_000_000, "Tokens in all.", lower_bound=1)

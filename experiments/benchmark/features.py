@@ -4,7 +4,6 @@ import collections
 import functools
 import shutil
 import sys
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,10 +15,10 @@ from gensim.test.utils import datapath
 
 import w2vjax
 from experiments.benchmark import peers
-from experiments.benchmark.processes import W2VJAX, measure
+from experiments.benchmark.processes import W2VJAX, measure, time_call
 from experiments.benchmark.training import Setup
 from w2vjax.counts import filter_counts
-from w2vjax.host import describe_bytes
+from w2vjax.host import describe_bytes, usable_cores
 
 COLUMNS = ["Job", "w2vjax", "Peer", "Peer's time", "Ratio"]
 _VOCABULARY, _SIZE, _QUERIES = 400_000, 300, 10_000
@@ -39,15 +38,14 @@ def compare(name: str, corpus: Path, setup: Setup, scratch: Path) -> Iterator[li
         yield [job, f"{seconds:.3g} s", peer, *(theirs or ["", ""])]
 
 
-def _once(call: Callable[..., Any], *arguments: Any, **options: Any) -> float:
-    start = time.perf_counter()
-    call(*arguments, **options)
-    return time.perf_counter() - start
-
-
 def _warm(call: Callable[..., Any], *arguments: Any, **options: Any) -> float:
     call(*arguments, **options)
-    return _once(call, *arguments, **options)
+    return time_call(call, *arguments, **options)
+
+
+def _gensim_script(code: str) -> float:
+    imports = "from gensim.models import KeyedVectors; from gensim.test.utils import datapath;"
+    return measure(sys.executable, "-c", imports + code).seconds
 
 
 def _head(corpus: Path, scratch: Path, size: int) -> Path:
@@ -64,12 +62,17 @@ def _large_vectors() -> w2vjax.Vectors:
 
 def _reading(corpus: Path, setup: Setup, scratch: Path) -> Iterator[Timing]:
     read = w2vjax.Corpus.read
-    scan = _once(gensim.models.Word2Vec().scan_vocab, corpus_file=str(corpus))
+    scan = time_call(gensim.models.Word2Vec().scan_vocab, corpus_file=str(corpus))
     for name in ("words", "whitespace"):
         yield Timing(f"Read, `{name}`", _warm(read, corpus, tokenizer=name), "gensim's count", scan)
     lists = list(LineSentence(corpus))
-    scan = _once(gensim.models.Word2Vec().scan_vocab, lists)
+    scan = time_call(gensim.models.Word2Vec().scan_vocab, lists)
     yield Timing("Read token lists", _warm(read, lists), "gensim's count", scan)
+    theirs = time_call(
+        gensim.models.Word2Vec, lists, sg=1, sample=1e-4, epochs=1, workers=usable_cores()
+    )
+    ours = time_call(w2vjax.train, lists, epochs=1, progress=False)
+    yield Timing("One epoch of skip-gram on token lists", ours, "gensim", theirs)
 
     import jieba
     import nltk
@@ -79,9 +82,9 @@ def _reading(corpus: Path, setup: Setup, scratch: Path) -> Iterator[Timing]:
         jieba.initialize()
         samples.append(("jieba", jieba.lcut, Path(setup.chinese)))
     for name, split, sample in samples:
-        alone = _once(collections.deque, map(split, sample.read_text().splitlines()), 0)
+        alone = time_call(collections.deque, map(split, sample.read_text().splitlines()), 0)
         job = f"Read {describe_bytes(sample.stat().st_size)}, `{name}`"
-        yield Timing(job, _once(read, sample, tokenizer=name), f"{name} alone", alone)
+        yield Timing(job, time_call(read, sample, tokenizer=name), f"{name} alone", alone)
 
 
 def _phrases(corpus: Path, *_: Any) -> Iterator[Timing]:
@@ -90,7 +93,7 @@ def _phrases(corpus: Path, *_: Any) -> Iterator[Timing]:
         collections.deque(frozen[LineSentence(corpus)], 0)
 
     ours = _warm(w2vjax.Corpus.read, corpus, phrases=True)
-    yield Timing("Learn and apply phrases", ours, "gensim", _once(with_gensim))
+    yield Timing("Learn and apply phrases", ours, "gensim", time_call(with_gensim))
 
 
 def _counting(corpus: Path, setup: Setup, scratch: Path) -> Iterator[Timing]:
@@ -117,16 +120,35 @@ def _queries(*_: Any) -> Iterator[Timing]:
     one = _warm(lambda: [theirs.most_similar(word) for word in words[:100]]) / 100
     single = _warm(lambda: [ours.most_similar(word) for word in words[:100]]) / 100
     yield Timing("One neighbour query", single, "gensim", one)
-    many = _once(ours.most_similar_many, words)
+    many = time_call(ours.most_similar_many, words)
     yield Timing("10,000 queries", many, "gensim, from 100", one * _QUERIES)
 
 
 def _evaluation(corpus: Path, _: Setup, scratch: Path) -> Iterator[Timing]:
     ours = w2vjax.train(corpus, epochs=1, progress=False).vectors
     theirs = ours.to_gensim()
-    seconds = _once(theirs.evaluate_word_analogies, datapath("questions-words.txt"), 30_000)
-    seconds += _once(theirs.evaluate_word_pairs, datapath("wordsim353.tsv"))
+    seconds = time_call(theirs.evaluate_word_analogies, datapath("questions-words.txt"), 30_000)
+    seconds += time_call(theirs.evaluate_word_pairs, datapath("wordsim353.tsv"))
     yield Timing("Evaluate", _warm(w2vjax.evaluate, ours), "gensim", seconds)
+
+    path = scratch / "evaluated.bin"
+    ours.export(path, "word2vec-binary")
+    load = f"vectors = KeyedVectors.load_word2vec_format(r'{path}', binary=True);"
+    for command, script in {
+        (
+            "evaluate",
+            path,
+        ): "vectors.evaluate_word_analogies(datapath('questions-words.txt'), 30_000);"
+        "vectors.evaluate_word_pairs(datapath('wordsim353.tsv'))",
+        (
+            "export",
+            path,
+            scratch / "ours.txt",
+            "--format=word2vec",
+        ): f"vectors.save_word2vec_format(r'{scratch}/theirs.txt')",
+    }.items():
+        seconds = measure(*W2VJAX, *command).seconds
+        yield Timing(f"`w2vjax {command[0]}`", seconds, "gensim", _gensim_script(load + script))
 
 
 def _files(_: Path, __: Setup, scratch: Path) -> Iterator[Timing]:
@@ -136,20 +158,19 @@ def _files(_: Path, __: Setup, scratch: Path) -> Iterator[Timing]:
     for format, share in [("word2vec-binary", 1), ("word2vec", 10), ("glove", 10)]:
         binary, headed = format.endswith("binary"), format != "glove"
         theirs = ours.head(_VOCABULARY // share).to_gensim()
-        writing = _once(theirs.save_word2vec_format, path, binary=binary, write_header=headed)
-        reading = _once(load_keyed, path, binary=binary, no_header=not headed)
+        writing = _warm(theirs.save_word2vec_format, path, binary=binary, write_header=headed)
+        reading = time_call(load_keyed, path, binary=binary, no_header=not headed)
         peer = "gensim" if share == 1 else "gensim, from a tenth"
         path.unlink()
-        seconds = _once(ours.export, path, format)
+        seconds = _warm(ours.export, path, format, overwrite=True)
         yield Timing(f"Write `{format}`", seconds, peer, share * writing)
         yield Timing(f"Load `{format}`", _warm(w2vjax.load, path), peer, share * reading)
         path.unlink()
-    yield Timing("Write `projector`", _once(ours.export, scratch / "projector", "projector"))
+    yield Timing("Write `projector`", time_call(ours.export, scratch / "projector", "projector"))
 
     w2vjax.Run(ours, {}, np.ones(len(ours)), [], {}).save(scratch / "large")
     ours.to_gensim().save(str(path))
-    query = f"import gensim; gensim.models.KeyedVectors.load(r'{path}', 'r').most_similar('word1')"
-    theirs = measure(sys.executable, "-c", query).seconds
+    theirs = _gensim_script(f"KeyedVectors.load(r'{path}', 'r').most_similar('word1')")
     seconds = measure(*W2VJAX, "similar", scratch / "large", "word1").seconds
     yield Timing("`w2vjax similar`", seconds, "gensim, mapped", theirs)
 
@@ -157,13 +178,13 @@ def _files(_: Path, __: Setup, scratch: Path) -> Iterator[Timing]:
 def _subword_files(corpus: Path, _: Setup, scratch: Path) -> Iterator[Timing]:
     ours = w2vjax.train(corpus, w2vjax.FastText(vector_size=128), epochs=1, progress=False).vectors
     path, fasttext = scratch / "subwords.bin", gensim.models.fasttext
-    writing = _once(ours.export, path, "fasttext")
-    reading = _once(fasttext.load_facebook_vectors, path)
+    writing = _warm(ours.export, path, "fasttext", overwrite=True)
+    reading = time_call(fasttext.load_facebook_vectors, path)
     yield Timing("Load `fasttext`", _warm(w2vjax.load, path), "gensim", reading)
     model = fasttext.load_facebook_model(path)
     path.unlink()
     yield Timing(
-        "Write `fasttext`", writing, "gensim", _once(fasttext.save_facebook_model, model, str(path))
+        "Write `fasttext`", writing, "gensim", _warm(fasttext.save_facebook_model, model, str(path))
     )
 
 

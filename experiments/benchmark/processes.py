@@ -1,12 +1,14 @@
-"""The time and peak memory of whole processes."""
+"""The time and peak memory of whole processes, and the time of calls."""
 
 import contextlib
 import os
 import subprocess
 import sys
 import tempfile
+import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from w2vjax.errors import Error
 
@@ -24,6 +26,12 @@ _MEASURE = (
 class Cost(NamedTuple):
     seconds: float
     peak_bytes: int
+
+
+def time_call(call: Callable[..., Any], *arguments: Any, **options: Any) -> float:
+    start = time.perf_counter()
+    call(*arguments, **options)
+    return time.perf_counter() - start
 
 
 def in_turn(*costs: Cost) -> Cost:

@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import w2vjax
+import w2vjax.models
 from experiments.benchmark import peers
-from experiments.benchmark.processes import W2VJAX, Cost, measure
+from experiments.benchmark.processes import W2VJAX, Cost, measure, time_call
+from experiments.topics import topic_purity
 from w2vjax.evaluation import Report
 from w2vjax.host import describe_bytes
 from w2vjax.settings import Settings, setting
@@ -22,6 +23,7 @@ COLUMNS = [
     "Time",
     "Ratio",
     "M words/s",
+    "From Python",
     "In training",
     "Peak memory",
     "Analogies",
@@ -52,6 +54,8 @@ class Result(NamedTuple):
     ratio: float
     words: int
     report: Report
+    purity: float | None
+    library: str = ""
     sustained: str = ""
 
     @property
@@ -59,8 +63,6 @@ class Result(NamedTuple):
         return next(iter(self.report.analogies.values())).total.accuracy
 
     def cells(self) -> list[str]:
-        name = min(self.report.similarities, key=lambda name: "MEN" not in name)
-        spearman = self.report.similarities[name].spearman
         return [
             self.model,
             str(self.epochs),
@@ -68,11 +70,19 @@ class Result(NamedTuple):
             f"{self.cost.seconds:.1f} s",
             "" if self.sustained else f"{self.ratio:.1f}x",
             f"{self.words / self.cost.seconds / 1e6:.2f}",
+            self.library,
             self.sustained,
             describe_bytes(self.cost.peak_bytes),
             "-" if self.accuracy is None else f"{self.accuracy:.1%}",
-            "-" if spearman is None else f"{spearman:.3f} ({'MEN' if 'MEN' in name else name})",
+            self._similarity(),
         ]
+
+    def _similarity(self) -> str:
+        if self.purity is not None:
+            return f"{self.purity:.3f} (topics)"
+        name = min(self.report.similarities, key=lambda name: "MEN" not in name)
+        spearman = self.report.similarities[name].spearman
+        return "-" if spearman is None else f"{spearman:.3f} ({'MEN' if 'MEN' in name else name})"
 
 
 def compare(model: str, corpus: Path, setup: Setup, scratch: Path) -> Iterator[Result]:
@@ -83,7 +93,8 @@ def compare(model: str, corpus: Path, setup: Setup, scratch: Path) -> Iterator[R
         "epochs": setup.epochs or (15 if model == "glove" else 5),
     }
     output = scratch / "run"
-    flags = [f"--{name}={value}" for name, value in (shared | _own_flags(model, setup)).items()]
+    settings = shared | _own_flags(model, setup)
+    flags = [f"--{name}={value}" for name, value in settings.items()]
     command = [*W2VJAX, "train", f"--corpus={corpus}", f"--output={output}", *flags]
     measure(*command, "--epochs=1")
     shutil.rmtree(output)
@@ -92,16 +103,22 @@ def compare(model: str, corpus: Path, setup: Setup, scratch: Path) -> Iterator[R
     words = run.settings["corpus"]["tokens_read"] * shared["epochs"]
     unit = "cells" if model == "glove" else "words"
     sustained = f"{(run.stats['sustained_speed'] or 0) / 1e6:.1f} M {unit}/s"
+    library = f"{_library_seconds(corpus, **settings):.1f} s"
 
-    def result(program: str, cost: Cost, vectors: Path) -> Result:
-        report = w2vjax.evaluate(w2vjax.load(vectors), setup.eval_dir)
-        ratio = cost.seconds / ours.seconds
-        return Result(model, program, shared["epochs"], cost, ratio, words, report)
+    def result(program: str, cost: Cost, path: Path) -> Result:
+        vectors, ratio = w2vjax.load(path), cost.seconds / ours.seconds
+        scores = w2vjax.evaluate(vectors, setup.eval_dir), topic_purity(vectors)
+        return Result(model, program, shared["epochs"], cost, ratio, words, *scores)
 
-    yield result("w2vjax", ours, output)._replace(sustained=sustained)
+    yield result("w2vjax", ours, output)._replace(library=library, sustained=sustained)
     shutil.rmtree(output)
     for program, (train, name) in _peers(model, setup, **shared).items() if setup.peers else ():
         yield result(program, train(corpus, scratch / name), scratch / name)
+
+
+def _library_seconds(corpus: Path, epochs: int, model: str = "skipgram", **settings: Any) -> float:
+    chosen = w2vjax.models.MODELS[model](**settings)
+    return time_call(w2vjax.train, corpus, chosen, epochs=epochs, progress=False)
 
 
 def _own_flags(model: str, setup: Setup) -> dict[str, Any]:

@@ -33,7 +33,7 @@ from absl import flags
 from tqdm import tqdm
 
 from w2vjax import Corpus, InputError
-from w2vjax.cli.corpus_flag import corpus_source, define_corpus_flag
+from w2vjax.cli.corpus_flag import corpus_source, define_corpus_flag, refuse_arguments
 from w2vjax.cli.flags import define_flags, given_flags
 from w2vjax.cli.main import launch
 from w2vjax.cli.runtime import cache_compilations
@@ -64,8 +64,7 @@ define_flags(sys.argv[0], Study, Reading)
 
 
 def main(arguments: list[str]) -> None:
-    if arguments:
-        raise InputError(f"{arguments[0]!r} is not a flag. Name the text with --corpus=PATH.")
+    refuse_arguments(arguments)
     if not FLAGS.output:
         raise InputError("Name the folder for the results with --output=DIR.")
     results = Results(Path(FLAGS.output).expanduser())
