@@ -43,6 +43,14 @@ def _warm(call: Callable[..., Any], *arguments: Any, **options: Any) -> float:
     return time_call(call, *arguments, **options)
 
 
+def _writing(path: Path, write: Callable[..., Any], *arguments: Any, **options: Any) -> float:
+    """The second of two writes to a new file. The first may wait for the system to find memory."""
+    for _ in range(2):
+        path.unlink(missing_ok=True)
+        seconds = time_call(write, str(path), *arguments, **options)
+    return seconds
+
+
 def _gensim_script(code: str) -> float:
     imports = "from gensim.models import KeyedVectors; from gensim.test.utils import datapath;"
     return measure(sys.executable, "-c", imports + code).seconds
@@ -131,24 +139,17 @@ def _evaluation(corpus: Path, _: Setup, scratch: Path) -> Iterator[Timing]:
     seconds += time_call(theirs.evaluate_word_pairs, datapath("wordsim353.tsv"))
     yield Timing("Evaluate", _warm(w2vjax.evaluate, ours), "gensim", seconds)
 
-    path = scratch / "evaluated.bin"
+    path, text = scratch / "evaluated.bin", scratch / "evaluated.txt"
     ours.export(path, "word2vec-binary")
     load = f"vectors = KeyedVectors.load_word2vec_format(r'{path}', binary=True);"
-    for command, script in {
-        (
-            "evaluate",
-            path,
-        ): "vectors.evaluate_word_analogies(datapath('questions-words.txt'), 30_000);"
-        "vectors.evaluate_word_pairs(datapath('wordsim353.tsv'))",
-        (
-            "export",
-            path,
-            scratch / "ours.txt",
-            "--format=word2vec",
-        ): f"vectors.save_word2vec_format(r'{scratch}/theirs.txt')",
-    }.items():
-        seconds = measure(*W2VJAX, *command).seconds
-        yield Timing(f"`w2vjax {command[0]}`", seconds, "gensim", _gensim_script(load + script))
+    theirs = _gensim_script(
+        load + "vectors.evaluate_word_analogies(datapath('questions-words.txt'), 30_000);"
+        "vectors.evaluate_word_pairs(datapath('wordsim353.tsv'))"
+    )
+    yield Timing("`w2vjax evaluate`", measure(*W2VJAX, "evaluate", path).seconds, "gensim", theirs)
+    seconds = measure(*W2VJAX, "export", path, text, "--format=word2vec").seconds
+    theirs = _gensim_script(load + f"vectors.save_word2vec_format(r'{text}')")
+    yield Timing("`w2vjax export`", seconds, "gensim", theirs)
 
 
 def _files(_: Path, __: Setup, scratch: Path) -> Iterator[Timing]:
@@ -158,11 +159,10 @@ def _files(_: Path, __: Setup, scratch: Path) -> Iterator[Timing]:
     for format, share in [("word2vec-binary", 1), ("word2vec", 10), ("glove", 10)]:
         binary, headed = format.endswith("binary"), format != "glove"
         theirs = ours.head(_VOCABULARY // share).to_gensim()
-        writing = _warm(theirs.save_word2vec_format, path, binary=binary, write_header=headed)
+        writing = _writing(path, theirs.save_word2vec_format, binary=binary, write_header=headed)
         reading = time_call(load_keyed, path, binary=binary, no_header=not headed)
         peer = "gensim" if share == 1 else "gensim, from a tenth"
-        path.unlink()
-        seconds = _warm(ours.export, path, format, overwrite=True)
+        seconds = _writing(path, ours.export, format)
         yield Timing(f"Write `{format}`", seconds, peer, share * writing)
         yield Timing(f"Load `{format}`", _warm(w2vjax.load, path), peer, share * reading)
         path.unlink()
@@ -178,14 +178,11 @@ def _files(_: Path, __: Setup, scratch: Path) -> Iterator[Timing]:
 def _subword_files(corpus: Path, _: Setup, scratch: Path) -> Iterator[Timing]:
     ours = w2vjax.train(corpus, w2vjax.FastText(vector_size=128), epochs=1, progress=False).vectors
     path, fasttext = scratch / "subwords.bin", gensim.models.fasttext
-    writing = _warm(ours.export, path, "fasttext", overwrite=True)
+    writing = _writing(path, ours.export, "fasttext")
     reading = time_call(fasttext.load_facebook_vectors, path)
     yield Timing("Load `fasttext`", _warm(w2vjax.load, path), "gensim", reading)
-    model = fasttext.load_facebook_model(path)
-    path.unlink()
-    yield Timing(
-        "Write `fasttext`", writing, "gensim", _warm(fasttext.save_facebook_model, model, str(path))
-    )
+    save = functools.partial(fasttext.save_facebook_model, fasttext.load_facebook_model(path))
+    yield Timing("Write `fasttext`", writing, "gensim", _writing(path, save))
 
 
 def _starting(corpus: Path, _: Setup, scratch: Path) -> Iterator[Timing]:

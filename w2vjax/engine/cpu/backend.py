@@ -56,7 +56,7 @@ class KernelBackend:
         )
 
     def stage(self, batch: Batch) -> Batch:
-        return batch
+        return batch | {name: np.ascontiguousarray(batch[name], np.int32) for name in self._sides}
 
     def can_keep(self, size: int) -> bool:
         return False
