@@ -49,7 +49,7 @@ def number_tokens(parts: Iterable[Part], tokenizer: str | Tokenizer) -> Numbered
     def pieces() -> Iterator[np.ndarray]:
         while batch := list(itertools.islice(tokens, _BATCH_TOKENS)):
             try:
-                # Twice as fast as `map` and `fromiter`. With two keys or more, it gives a tuple.
+                # Faster than `map` and `fromiter`. With two keys or more, it gives a tuple.
                 ids = operator.itemgetter(_END, *batch)(index)
             except TypeError:
                 unhashable = (token for token in batch if not isinstance(token, Hashable))

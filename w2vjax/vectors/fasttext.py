@@ -2,7 +2,6 @@
 
 import dataclasses
 import io
-import itertools
 import re
 import struct
 from collections.abc import Iterator
@@ -83,14 +82,13 @@ def write(vectors: Vectors, file: BinaryIO) -> None:
         str(key).encode() + _ENTRY_TAIL.pack(words - i, 0) for i, key in enumerate(keys)
     )
     file.write(_MATRIX_HEADER.pack(False, words + header.buckets, size))
+
+    def own_rows(part: slice) -> np.ndarray:
+        return table.own_rows(keys[part], vectors.vectors[part]) if table else vectors.vectors[part]
+
+    file.writelines(rows.tobytes() for rows in in_order(own_rows, _parts(words)))
     if table:
-        own = in_order(
-            lambda part: table.own_rows(keys[part], vectors.vectors[part]), _parts(words)
-        )
-        blocks = itertools.chain(own, map(table.dense, _parts(table.buckets)))
-    else:
-        blocks = itertools.chain(vectors.vectors[part] for part in _parts(words))
-    file.writelines(block.ravel().view("B").data for block in blocks)
+        file.writelines(table.dense(part).ravel().view("B").data for part in _parts(table.buckets))
     file.write(_MATRIX_HEADER.pack(False, words, size))
     file.writelines(bytes(vectors.vectors[part].nbytes) for part in _parts(words))
 
