@@ -9,9 +9,9 @@ import numpy as np
 from w2vjax.engine.cpu import block_products
 from w2vjax.engine.cpu.exponential import exp_of_negative, log1p_of_fraction
 from w2vjax.engine.cpu.job import Job
-from w2vjax.engine.cpu.matrices import STRIP, multiply_strip
-from w2vjax.engine.cpu.quantising import pair_columns, pair_rows, quantise
-from w2vjax.engine.cpu.rows import LINE, add_row, aligned_zeros, set_row
+from w2vjax.engine.cpu.matrices import multiply_strip
+from w2vjax.engine.cpu.quantising import padded_width, pair_columns, pair_rows, quantise
+from w2vjax.engine.cpu.rows import STRIP, add_row, aligned_zeros, set_row
 from w2vjax.engine.cpu.simd import (
     LANES,
     any_above_zero,
@@ -63,7 +63,7 @@ def word2vec_kernel(window: int, negative: int, cbow: bool, tree: bool) -> Kerne
 
     def run(job: Job, batch: Batch) -> None:
         size, targets = job.shape.inputs, job.shape.outputs
-        padded = size + size % (2 * LINE)  # For `pair_columns`.
+        padded = padded_width(size)
         weights = aligned_zeros(2, targets, size)
         tiles = _Tiles(
             documents=batch["documents"],

@@ -6,9 +6,9 @@ import numpy as np
 
 from w2vjax.engine.cpu import simd
 from w2vjax.engine.cpu.job import Shape, Side
-from w2vjax.engine.cpu.matrices import STRIP, multiply_strip
-from w2vjax.engine.cpu.quantising import pair_columns, pair_rows, quantise
-from w2vjax.engine.cpu.rows import LINE, aligned_zeros, square_rows
+from w2vjax.engine.cpu.matrices import multiply_strip
+from w2vjax.engine.cpu.quantising import padded_width, pair_columns, pair_rows, quantise
+from w2vjax.engine.cpu.rows import STRIP, aligned_zeros, square_rows
 from w2vjax.engine.cpu.simd import LANES, helper
 from w2vjax.engine.cpu.tables import prefetch_slots, sum_bags
 
@@ -35,7 +35,7 @@ class Buffers(NamedTuple):
 def new_buffers(reach: int, shape: Shape, threads: int) -> list[Buffers]:
     """Input i has nothing to do with output j < `shape.inputs` if they are over `reach` apart."""
     places, inputs, outputs, _, columns = shape
-    padded = columns + columns % (2 * LINE)  # For `pair_columns`.
+    padded = padded_width(columns)
     shared = (
         reach,
         np.arange(outputs, dtype=np.int32),

@@ -13,9 +13,9 @@ from numba import types
 from numba.core import cgutils
 
 from w2vjax.engine.cpu import simd
+from w2vjax.engine.cpu.rows import STRIP
 from w2vjax.engine.cpu.simd import INT16, INT32, LANES, emit_range, helper, intrinsic
 
-STRIP = 8
 _BLOCK_REGISTERS = 4 if simd.WIDE else 2  # Four rows of them leave room for the operands.
 _SUMS = ir.VectorType(INT32, LANES)
 

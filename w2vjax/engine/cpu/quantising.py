@@ -1,4 +1,4 @@
-"""Turns floats into the factors that `matrices` multiplies. Heights are multiples of 8."""
+"""Turns floats into the factors that `matrices` multiplies. Heights are whole strips."""
 
 from typing import Any
 
@@ -6,9 +6,13 @@ import numpy as np
 from numba import types
 
 from w2vjax.engine.cpu import simd
+from w2vjax.engine.cpu.rows import LINE, STRIP
 from w2vjax.engine.cpu.simd import INT16, INT32, LANES, emit_range, helper, intrinsic
 
-_ROWS_PAIRED_AT_ONCE = 8
+
+def padded_width(columns: int) -> int:
+    """The columns that `pair_columns` needs, for a matrix with whole cache lines of floats."""
+    return columns + columns % (2 * LINE)
 
 
 @helper
@@ -46,7 +50,7 @@ def _four(rows: np.ndarray, top: int, height: int) -> tuple[Any, ...]:
 @helper
 def pair_rows(out: np.ndarray, matrix: np.ndarray) -> None:
     """Makes an int16 matrix a right factor. `out.T` is then its transpose as a left factor."""
-    for top in range(0, len(matrix), _ROWS_PAIRED_AT_ONCE):
+    for top in range(0, len(matrix), STRIP):
         for column in range(0, out.shape[1], LANES):
             _pair_block(out, matrix, (top, column))
 
@@ -65,7 +69,7 @@ def _pair_block(_: Any, out: Any, matrix: Any, place: Any) -> Any:
 
     def emit(builder: Any, out: Any, matrix: Any, place: Any) -> None:
         top, side = place
-        indices = emit_range(builder, top, _ROWS_PAIRED_AT_ONCE)
+        indices = emit_range(builder, top, STRIP)
         rows = [simd.emit_load(builder, matrix(i, side), INT16) for i in indices]
         pairs = emit_range(builder, builder.lshr(top, top.type(1)), len(rows) // 2)
         for i, upper, lower in zip(pairs, rows[::2], rows[1::2], strict=True):

@@ -12,6 +12,7 @@ from w2vjax.engine.cpu import simd
 from w2vjax.engine.cpu.simd import LANES, helper, intrinsic
 
 LINE = 16  # The numbers in a cache line, which is whole registers on every processor.
+STRIP = 8  # The rows that blocks of instructions work on at once.
 _GAP = 2048
 
 
@@ -35,11 +36,11 @@ def dot_rows(first: np.ndarray, i: int, second: np.ndarray, j: int) -> float:
 
 @intrinsic
 def square_rows(_: Any, out: Any, matrix: Any, place: Any) -> Any:
-    """The squared norms of eight rows, which share their last additions. `place`: top and width."""
+    """The squared norms of a strip, which share their last additions. `place`: top and width."""
 
     def emit(builder: Any, out: Any, matrix: Any, place: Any) -> None:
         top, width = place
-        rows = simd.emit_range(builder, top, 8)
+        rows = simd.emit_range(builder, top, STRIP)
         cells = [cgutils.alloca_once_value(builder, simd.REGISTER(None)) for _ in rows]
         with cgutils.for_range_slice(builder, top.type(0), width, top.type(LANES)) as (column, _):
             for row, cell in zip(rows, cells, strict=True):
