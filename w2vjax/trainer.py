@@ -14,10 +14,11 @@ from w2vjax.continuing import Start
 from w2vjax.engine import hosts
 from w2vjax.engine.checkpoints import Checkpoint, Checkpoints
 from w2vjax.engine.cpu.backend import KernelBackend
+from w2vjax.engine.devices import available_devices
 from w2vjax.engine.loop import Backend, Loop
 from w2vjax.engine.model import Batch, Model, Table, group_count
 from w2vjax.engine.pacing import choose_pace
-from w2vjax.engine.placement import Placement, available_devices, place
+from w2vjax.engine.placement import Placement, place
 from w2vjax.engine.progress import Progress
 from w2vjax.engine.state import initial_state
 from w2vjax.options import Training

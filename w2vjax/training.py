@@ -12,8 +12,8 @@ from w2vjax.corpus import Corpus
 from w2vjax.counts import Cooccurrences
 from w2vjax.engine import hosts
 from w2vjax.engine.checkpoints import Checkpoints, first_difference
+from w2vjax.engine.devices import available_devices
 from w2vjax.engine.model import Model
-from w2vjax.engine.placement import available_devices
 from w2vjax.errors import InputError
 from w2vjax.files import StrPath
 from w2vjax.models import SkipGram

@@ -6,10 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from w2vjax import InputError, host
+from w2vjax import InputError
 from w2vjax.corpus import BREAK, Corpus
 from w2vjax.counts import Cooccurrences
 from w2vjax.counts.streaming import release
+from w2vjax.storage.scratch import scratch_array
 
 
 def corpus_of(documents, word_count):
@@ -106,7 +107,7 @@ def test_a_malformed_corpus_is_refused(ids):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Other systems release pages when they like.")
 def test_releasing_frees_memory_and_keeps_the_data():
-    array = host.scratch_array((2**25,), np.int8)
+    array = scratch_array((2**25,), np.int8)
     array[:] = 7
     before = psutil.Process().memory_info().rss
     release(array[5:])

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterator, Sequence
 
-import numba
 import numpy as np
 
+from w2vjax.compiling import compiled
 from w2vjax.corpus.corpus import BREAK
 from w2vjax.corpus.numbering import Numbered
 from w2vjax.corpus.reading import Reading
@@ -85,7 +85,7 @@ def _count_pairs(ids: Spool, min_count: int) -> tuple[np.ndarray, np.ndarray, in
     return pairs, counts, distinct
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _pairs(ids: np.ndarray, previous: int, shard_count: int) -> tuple[np.ndarray, np.ndarray]:
     pairs, homes = np.empty(len(ids), np.int64), np.empty(len(ids), np.uint8)
     count = 0
@@ -98,7 +98,7 @@ def _pairs(ids: np.ndarray, previous: int, shard_count: int) -> tuple[np.ndarray
     return pairs[:count], homes[:count]
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _join(
     ids: np.ndarray, starts: np.ndarray, seconds: np.ndarray, joined: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

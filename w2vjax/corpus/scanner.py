@@ -9,10 +9,10 @@ import functools
 import sys
 import threading
 
-import numba
 import numpy as np
 from numba import uint64
 
+from w2vjax.compiling import compiled
 from w2vjax.corpus.corpus import BREAK
 from w2vjax.corpus.spool import renumber
 from w2vjax.corpus.tokenizers import BYTE_ORDER_MARK, marks, normalise
@@ -115,7 +115,7 @@ def _character_kinds(tokenizer: str) -> np.ndarray:
 
 
 # Unsigned indices spare numba its check for negative ones.
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _scan(
     text: np.ndarray,
     ids: np.ndarray,

@@ -6,10 +6,10 @@ import weakref
 from collections.abc import Iterable, Iterator
 from typing import IO
 
-import numba
 import numpy as np
 import numpy.typing as npt
 
+from w2vjax.compiling import compiled
 from w2vjax.corpus.corpus import BREAK
 
 MEMORY_BYTES = 2**27
@@ -69,14 +69,14 @@ class Spool:
         return piece.view(self._dtype)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def tally(ids: np.ndarray, counts: np.ndarray) -> None:
     for word in ids:
         if word != BREAK:
             counts[word] += 1
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def renumber(ids: np.ndarray, new_ids: np.ndarray, after_break: bool) -> np.ndarray:
     """Maps ids in place. Words whose new id is negative go, and so do empty documents."""
     count = 0

@@ -13,11 +13,11 @@ import threading
 from collections.abc import Iterator
 from typing import Any, Literal
 
-import numba
 import numpy as np
 from numba.cpython.unsafe import numbers
 from tqdm import tqdm
 
+from w2vjax.compiling import compiled
 from w2vjax.corpus import BREAK, Corpus
 from w2vjax.counts.cells import Block, Cells, offsets_of, spool
 from w2vjax.counts.streaming import PIECE, pieces, row_ranges
@@ -149,7 +149,7 @@ def _blocks(windows: _Windows, row: _Row, threads: int) -> Iterator[Block]:
             progress.update(stop - start)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _gather(
     ids: np.ndarray,
     start: int,
@@ -181,7 +181,7 @@ def _gather(
                             break
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _add(
     windows: np.ndarray, weights: np.ndarray, sums: np.ndarray, touched: np.ndarray, size: int
 ) -> int:
@@ -198,7 +198,7 @@ def _add(
     return size
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _finish(
     windows: np.ndarray,
     bounds: np.ndarray,

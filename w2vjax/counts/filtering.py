@@ -5,9 +5,9 @@ A context k says nothing about a word a if it is about as likely beside a word c
     max(P(k|a), P(k|c)) < gamma * min(P(k|a), P(k|c))
 """
 
-import numba
 import numpy as np
 
+from w2vjax.compiling import compiled
 from w2vjax.counts.cells import offsets_of
 from w2vjax.counts.cooccurrences import Cooccurrences
 from w2vjax.counts.partners import NO_PARTNER, draw_partners
@@ -131,7 +131,7 @@ def find_culprits(
     return culprits
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _compare(
     offsets: np.ndarray,
     columns: np.ndarray,
@@ -165,7 +165,7 @@ def _compare(
             places[np.uint32(own[index])] = 0
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _intersect(own: np.ndarray, places: np.ndarray, other: np.ndarray, shared: np.ndarray) -> int:
     """Lists where each common column is in both rows. `places` is 1 + its index in `own`, or 0."""
     count = 0

@@ -6,10 +6,10 @@ candidates, and is compared with every word that could be one.
 
 from typing import Any
 
-import numba
 import numpy as np
 
 import w2vjax
+from w2vjax.compiling import compiled
 from w2vjax.counts.streaming import PIECE
 from w2vjax.errors import InputError
 from w2vjax.threads import in_order
@@ -92,7 +92,7 @@ def _by_angle_from_mean(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray, np
     return order, units.astype(np.float32, copy=False), reach
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc"})
+@compiled(fastmath={"reassoc"})
 def _reject(
     units: np.ndarray, reach: np.ndarray, first: int, rng: np.random.Generator, drawn: np.ndarray
 ) -> None:

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from w2vjax import host
 from w2vjax.engine import hosts
 from w2vjax.engine.state import State
 from w2vjax.errors import InputError, TrainingError
 from w2vjax.files import atomic_file
 from w2vjax.run import CHECKPOINTS
+from w2vjax.storage.scratch import reserve
 
 VERSION = 1
 _METADATA_BYTES = 2**21
@@ -87,7 +87,7 @@ class Checkpoints:
         try:
             # Tried first, as Orbax's threads print tracebacks when the disk fills under them.
             with tempfile.TemporaryFile(dir=self.folder) as probe:
-                host.reserve(probe, size + _METADATA_BYTES)
+                reserve(probe, size + _METADATA_BYTES)
             _checkpointer().save(path, tree)
         except (OSError, ValueError) as error:
             raise TrainingError(

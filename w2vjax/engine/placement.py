@@ -1,12 +1,11 @@
 """Chooses where a model trains, and refuses at once what cannot fit there."""
 
-import importlib.util
 import math
 from typing import Any, NamedTuple
 
 from w2vjax import host
 from w2vjax.engine import hosts
-from w2vjax.engine.model import Model, Table
+from w2vjax.engine.model import Table
 from w2vjax.errors import InputError
 from w2vjax.options import Training
 
@@ -23,29 +22,6 @@ class Placement(NamedTuple):
     @property
     def accelerated(self) -> bool:
         return bool(self.devices) and self.devices[0].platform != "cpu"
-
-
-def available_devices(model: Model, training: Training) -> list[Any]:
-    """The devices that the run may use; none where the CPU kernel is the faster path."""
-    free_to_choose = model.kernel() and training.devices is None and hosts.count() == 1
-    # JAX is slow to import, and finds accelerators only through these packages.
-    if free_to_choose and not any(map(importlib.util.find_spec, ("jax_plugins", "libtpu"))):
-        return []
-    import jax
-
-    devices = jax.devices()
-    if free_to_choose and devices[0].platform == "cpu":
-        return []
-    if training.devices is not None and training.devices > len(devices):
-        raise InputError(
-            f"devices is {training.devices}, but JAX finds {len(devices)}. To simulate more on the "
-            f"CPU, set JAX_NUM_CPU_DEVICES={training.devices}."
-        )
-    if hosts.count() > 1 and training.devices not in (None, len(devices)):
-        raise InputError(
-            f"Several hosts use all {len(devices)} of their devices; leave devices out."
-        )
-    return devices
 
 
 def place(devices: list[Any], tables: dict[str, Table], training: Training) -> Placement:

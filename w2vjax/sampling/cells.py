@@ -2,15 +2,15 @@
 
 import math
 
-import numba
 import numpy as np
 
-from w2vjax import host
+from w2vjax.compiling import compiled
 from w2vjax.counts import Cooccurrences
 from w2vjax.counts.cells import offsets_of
 from w2vjax.counts.streaming import release
 from w2vjax.engine.model import Batch, Batches
 from w2vjax.errors import InputError
+from w2vjax.storage.scratch import scratch_array
 from w2vjax.threads import in_order
 
 _GROUP_CELLS = 16
@@ -39,9 +39,9 @@ class Cells(Batches):
         self._groups, self._seed = firsts[-1], seed
         shape = (self.chunks, math.ceil(firsts[-1] / self.chunks))
         self._arrays = {
-            "input": host.scratch_array((*shape, 1), np.int32),
-            "output": host.scratch_array((*shape, _GROUP_CELLS), np.int32),
-            "log_counts": host.scratch_array((*shape, _GROUP_CELLS), np.float32),
+            "input": scratch_array((*shape, 1), np.int32),
+            "output": scratch_array((*shape, _GROUP_CELLS), np.int32),
+            "log_counts": scratch_array((*shape, _GROUP_CELLS), np.float32),
         }
         self._fits = sum(array.nbytes for array in self._arrays.values()) < memory // 2
         for rows, block in counts.blocks():
@@ -67,7 +67,7 @@ class Cells(Batches):
             release(*self._arrays.values())
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _deal(
     first_row: int,
     lengths: np.ndarray,

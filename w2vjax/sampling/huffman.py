@@ -1,8 +1,8 @@
 """The Huffman tree of hierarchical softmax, and the part of it that a tile touches."""
 
-import numba
 import numpy as np
 
+from w2vjax.compiling import compiled
 from w2vjax.engine.model import Batch
 
 
@@ -20,7 +20,7 @@ def huffman_paths(counts: np.ndarray) -> np.ndarray:
     return np.stack(levels, axis=1)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _merge(weights: np.ndarray, above: np.ndarray) -> None:
     """Leaves come first and rise, and so do the nodes made from them: two queues, no heap."""
     leaves = (len(weights) + 1) // 2
@@ -54,7 +54,7 @@ class TreePaths:
         return {"output": nodes, "paths": paths}
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _list_nodes(
     tokens: np.ndarray, tree: np.ndarray, slots: np.ndarray, nodes: np.ndarray, paths: np.ndarray
 ) -> None:

@@ -1,8 +1,8 @@
 """Draws negative words in constant time each, by Walker's alias method."""
 
-import numba
 import numpy as np
 
+from w2vjax.compiling import compiled
 from w2vjax.engine.model import Batch
 
 
@@ -27,7 +27,7 @@ class Negatives:
         return {"output": output}
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _pair_up(mass: np.ndarray, aliases: np.ndarray) -> None:
     """Tops up each word whose mass is under 1 from one word whose mass is over."""
     size = len(mass)
@@ -52,7 +52,7 @@ def _pair_up(mass: np.ndarray, aliases: np.ndarray) -> None:
             light -= 1
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _draw(tokens: np.ndarray, bits: np.ndarray, aliases: np.ndarray, output: np.ndarray) -> None:
     half, size = np.uint64(32), tokens.shape[1]
     for tile in range(len(tokens)):

@@ -3,9 +3,9 @@
 import math
 from typing import Protocol
 
-import numba
 import numpy as np
 
+from w2vjax.compiling import compiled
 from w2vjax.corpus import BREAK, Corpus
 from w2vjax.engine.model import Batch, Batches
 from w2vjax.errors import InputError
@@ -83,7 +83,7 @@ def _tile_size(ids: np.ndarray, window: int, least: int) -> int:
     return max(least, 16 * math.ceil(3 * reach / 16))
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _longest_document(ids: np.ndarray, enough: int) -> int:
     longest = length = 0
     for word in ids:
@@ -94,7 +94,7 @@ def _longest_document(ids: np.ndarray, enough: int) -> int:
     return longest
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _subsample(
     ids: np.ndarray, spans: np.ndarray, thresholds: np.ndarray, state: int, stream: np.ndarray
 ) -> int:
@@ -124,7 +124,7 @@ def _subsample(
     return paired
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _cut(
     stream: np.ndarray,
     length: int,

@@ -14,6 +14,8 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import models, overload, register_model
 
+from w2vjax.compiling import compiled
+
 # The triple, the processor's name and the features that numba compiles for.
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 X86, WIDE = "+sse2" in _FEATURES, "+avx512bw" in _FEATURES
@@ -25,7 +27,7 @@ _ROUNDER = 1.5 * 2**23  # Adding this leaves the nearest integer in a float's lo
 # Kernels allocate nothing, so they can drop reference counts, which threads would fight over.
 _SHARED: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _INNER: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
-kernel: Callable[..., Any] = numba.njit(nogil=True, cache=True, **_SHARED)
+kernel: Callable[..., Any] = compiled(**_SHARED)
 helper: Callable[..., Any] = numba.njit(**_SHARED, **_INNER)
 # An intrinsic's definition has a first parameter that its callers do not pass.
 intrinsic: Callable[..., Any] = numba.extending.intrinsic

@@ -1,0 +1,1 @@
+"""How anything is kept on disk. Nothing here knows what it stores."""
