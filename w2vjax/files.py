@@ -1,4 +1,4 @@
-"""Writing files so that a failure loses nothing, and reading them whatever their compression."""
+"""Reading and writing files whatever their compression."""
 
 import bz2
 import contextlib
@@ -6,8 +6,6 @@ import gzip
 import io
 import lzma
 import os
-import secrets
-import shutil
 import sys
 import zipfile
 import zlib
@@ -24,61 +22,7 @@ else:
 
 StrPath = str | os.PathLike[str]
 
-# Unfinished files end in this, so that what a killed process left can be told from users' files.
-PARTIAL_SUFFIX = ".w2vjax-partial"
-
 _DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile)
-
-
-@contextlib.contextmanager
-def atomic_file(path: StrPath) -> Iterator[BinaryIO]:
-    """Yields a binary file that takes the place of `path` only if the block succeeds."""
-    if Path(path).is_dir():
-        raise InputError(f"{path} is a folder. Give the name of a file to write.")
-    if Path(path).exists() and not Path(path).is_file():  # A pipe or device must not be replaced.
-        with Path(path).open("wb") as file:
-            yield file
-        return
-    target = Path(path).resolve()
-    with _partial_sibling(target, Path.touch) as partial:
-        with partial.open("wb") as file:
-            if target.exists():
-                shutil.copymode(target, partial)
-            yield file
-        _sync(partial)
-        partial.replace(target)
-
-
-@contextlib.contextmanager
-def atomic_directory(path: StrPath) -> Iterator[Path]:
-    """Yields an empty folder that takes the place of `path` only if the block succeeds.
-
-    Whatever `path` held is then deleted, so the caller must first check that it may be.
-    """
-    target = Path(path).resolve()
-    if target.exists() and not target.is_dir():
-        raise InputError(f"{path} is a file. Give the name of a folder to write.")
-    with _partial_sibling(target, Path.mkdir) as partial:
-        yield partial
-        for entry in [*partial.rglob("*"), partial]:
-            _sync(entry)
-        old = partial.with_suffix(".old")
-        if target.exists():
-            target.rename(old)
-        try:
-            partial.rename(target)
-        finally:
-            if old.exists() and not target.exists():
-                old.rename(target)
-    shutil.rmtree(old, ignore_errors=True)
-
-
-def check_unused(path: StrPath, overwrite: bool) -> None:
-    """Refuses to replace a file unasked."""
-    if Path(path).is_file() and not overwrite:
-        raise InputError(
-            f"{path} exists. Choose another name, or pass --overwrite (in Python, overwrite=True)."
-        )
 
 
 @contextlib.contextmanager
@@ -103,7 +47,7 @@ def compressing(file: BinaryIO, path: StrPath) -> Iterator[Any]:
 
 def open_binary(path: StrPath) -> io.BufferedReader:
     """Opens a file for reading, decompressing it if its name ends in one of `COMPRESSIONS`."""
-    path = Path(path)
+    path = Path(os.path.expanduser(path))
     if not path.exists():
         raise InputError(f"{path}: there is no such file.")
     if path.is_dir():
@@ -175,30 +119,3 @@ class _Decompressed(io.RawIOBase):
                 f"{self._path} is cut off, damaged, or not a {self._path.suffix} file ({error}). "
                 "Fetch it again, or rename it if it is not compressed in that way."
             ) from error
-
-
-@contextlib.contextmanager
-def _partial_sibling(target: Path, create: Callable[[Path], None]) -> Iterator[Path]:
-    """Creates a hidden file or folder beside `target`, and removes it unless it was renamed."""
-    partial = target.with_name(f".{secrets.token_hex(6)}{PARTIAL_SUFFIX}")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        create(partial)
-    except OSError as error:
-        raise InputError(f"{target} cannot be written: {error.strerror}.") from error
-    try:
-        yield partial
-        _sync(target.parent)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
-        partial.unlink(missing_ok=True)
-
-
-def _sync(path: Path) -> None:
-    if os.name == "nt" and path.is_dir():  # Windows cannot open a folder.
-        return
-    descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

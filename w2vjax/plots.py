@@ -14,8 +14,10 @@ from matplotlib.figure import Figure
 from matplotlib.text import Annotation
 
 from w2vjax.errors import InputError
-from w2vjax.files import StrPath, atomic_file, check_unused
+from w2vjax.files import StrPath
 from w2vjax.run import Run
+from w2vjax.storage.atomic import atomic_file
+from w2vjax.storage.outputs import check_file, output_path
 from w2vjax.vectors import Key, Vectors
 from w2vjax.vectors.keys import printable
 from w2vjax.vectors.search import unit_rows
@@ -38,11 +40,11 @@ class Plot(Figure):
 
     def save(self, path: StrPath, overwrite: bool = False) -> None:
         """Writes a PNG, SVG, PDF or JPEG file, as its name says."""
-        path = Path(path).expanduser()
+        path = output_path(path)
         kind = path.suffix.lower().removeprefix(".")
         if kind not in FORMATS:
             raise InputError(f"{path}: a plot's name must end in .{', .'.join(FORMATS)}.")
-        check_unused(path, overwrite)
+        check_file(path, overwrite)
         with atomic_file(path) as file:
             self.savefig(file, format=kind, dpi=150, bbox_inches="tight")
 

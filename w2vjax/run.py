@@ -1,29 +1,32 @@
 """The result of training, and the folder in which it is saved."""
 
-import contextlib
 import dataclasses
 import json
 import re
-import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from w2vjax.errors import InputError
-from w2vjax.files import PARTIAL_SUFFIX, StrPath, atomic_file
+from w2vjax.files import StrPath
+from w2vjax.storage.arrays import map_arrays, verify, write_arrays
+from w2vjax.storage.atomic import remove, remove_partials
+from w2vjax.storage.manifests import Manifest
+from w2vjax.storage.outputs import claimed_folder
 from w2vjax.vectors import GaussianVectors, Subwords, SubwordVectors, Vectors
-from w2vjax.vectors.arrays import map_arrays, write_arrays
 
-FORMAT = "w2vjax-run"
-VERSION = 1
-MANIFEST = "run.json"
+MANIFEST = Manifest("run.json", "w2vjax-run", 2, "Copy the whole folder again.")
 CHECKPOINTS = "checkpoints"
 
 # Each save takes a new number, so the old run stays whole until the manifest names the new file.
 _ARRAYS_NAME = re.compile(r"arrays-(\d+)\.safetensors")
 _TABLE_PREFIX = "tables."
+_VECTOR_ARRAYS = ("keys", "vectors", "variances", "ngram_rows", "ngram_buckets")
+
+# The names of what an interrupted run leaves in its folder.
+UNFINISHED = f"{CHECKPOINTS}|{_ARRAYS_NAME.pattern}"
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -48,41 +51,15 @@ class Run:
 
     def save(self, folder: StrPath, overwrite: bool = False) -> None:
         """Writes the run. If that fails, a run that was in the folder is still whole."""
-        folder = Path(folder).expanduser()
-        check_output(folder, overwrite)
-        older = [found for path in folder.glob("*") if (found := _ARRAYS_NAME.fullmatch(path.name))]
-        number = max((int(found[1]) for found in older), default=0) + 1
-        description, arrays = _take_apart(self.vectors)
-        arrays["counts"] = np.asarray(self.counts, np.int64)
-        arrays |= {_TABLE_PREFIX + name: np.asarray(table) for name, table in self.tables.items()}
-        arrays, aliases = _without_repeats(arrays)
-        manifest = {
-            "format": FORMAT,
-            "version": VERSION,
-            "arrays": (arrays_name := f"arrays-{number}.safetensors"),
-            "aliases": aliases,
-            "vectors": description,
-            "tables": list(self.tables),
-            "losses": self.losses,
-            "settings": self.settings,
-            "stats": self.stats,
-        }
-        text = json.dumps(manifest, indent=2, default=np.generic.item) + "\n"
-        write_arrays(arrays, folder / arrays_name)
-        with atomic_file(folder / MANIFEST) as file:
-            file.write(text.encode())
-        older_arrays = [folder / found[0] for found in older]
-        for leftover in [*older_arrays, *folder.glob(f".*{PARTIAL_SUFFIX}")]:
-            with contextlib.suppress(OSError):  # Windows keeps a file that is still mapped.
-                leftover.unlink()
+        with claimed_folder(folder, overwrite, UNFINISHED) as path:
+            write_run(self, path)
 
     @classmethod
     def load(cls, folder: StrPath) -> "Run":
-        """Opens a saved run. Its arrays are mapped from disk, read-only, and read on first use."""
-        manifest = _read_manifest(folder)
-        with _explaining_damage(folder):
-            arrays = map_arrays(Path(folder, Path(manifest["arrays"]).name).expanduser())
-            arrays |= {alias: arrays[name] for alias, name in manifest["aliases"].items()}
+        """Opens a saved run and checks it whole. Its arrays are mapped from disk, read-only."""
+        path, manifest = _read_manifest(folder)
+        with MANIFEST.explaining_damage(path):
+            arrays = _checked_arrays(path, manifest)
             return cls(
                 vectors=_put_together(manifest["vectors"], arrays),
                 tables={name: arrays[_TABLE_PREFIX + name] for name in manifest["tables"]},
@@ -95,13 +72,13 @@ class Run:
     @staticmethod
     def exists(folder: StrPath) -> bool:
         """Whether a save to this folder has finished."""
-        return Path(folder, MANIFEST).expanduser().is_file()
+        return MANIFEST.is_in(folder)
 
     @staticmethod
     def load_settings(folder: StrPath) -> dict[str, Any]:
         """A saved run's settings, without opening its arrays."""
-        manifest = _read_manifest(folder)
-        with _explaining_damage(folder):
+        path, manifest = _read_manifest(folder)
+        with MANIFEST.explaining_damage(path):
             return manifest["settings"]
 
     def __repr__(self) -> str:
@@ -110,27 +87,45 @@ class Run:
         return f"<Run of {model}, {len(self.losses)} epochs{loss}: {self.vectors!r}>"
 
 
-def check_output(folder: StrPath, overwrite: bool = False) -> None:
-    """Refuses a folder that cannot be written or, without `overwrite`, one that is in use.
+def write_run(run: Run, folder: Path) -> None:
+    """Writes to a folder that the caller has claimed."""
+    older = [found for path in folder.glob("*") if (found := _ARRAYS_NAME.fullmatch(path.name))]
+    name = f"arrays-{max((int(found[1]) for found in older), default=0) + 1}.safetensors"
+    description, arrays = _take_apart(run.vectors)
+    arrays["counts"] = np.asarray(run.counts, np.int64)
+    arrays |= {_TABLE_PREFIX + name: np.asarray(table) for name, table in run.tables.items()}
+    arrays, aliases = _without_repeats(arrays)
+    fields = {
+        "arrays": name,
+        "checksums": write_arrays(arrays, folder / name),
+        "aliases": aliases,
+        "vectors": description,
+        "tables": list(run.tables),
+        "losses": run.losses,
+        "settings": run.settings,
+        "stats": run.stats,
+    }
+    MANIFEST.write(folder, fields, indent=2)
+    for found in older:
+        remove(folder / found[0])
+    remove_partials(folder)
 
-    Checkpoints, hidden files and what an interrupted save left do not count as use.
-    """
-    folder = Path(folder).expanduser()
-    nearest = next(path for path in [folder, *folder.absolute().parents] if path.exists())
-    if not nearest.is_dir():
-        raise InputError(f"{nearest} is a file, but a run is saved as a folder. Choose another.")
-    try:
-        tempfile.TemporaryFile(dir=nearest).close()
-    except OSError as error:
-        raise InputError(f"{folder} cannot be written: {error.strerror}.") from error
-    names = [path.name for path in folder.glob("[!.]*") if path.name != CHECKPOINTS]
-    others = sorted(name for name in names if not _ARRAYS_NAME.fullmatch(name))
-    if others and not overwrite:
-        content = "a saved run" if Run.exists(folder) else f"other files, such as {others[0]}"
-        raise InputError(
-            f"{folder} already holds {content}. Choose another folder, "
-            "or pass --overwrite (in Python, overwrite=True)."
-        )
+
+def load_vectors(folder: StrPath) -> Vectors:
+    """A saved run's vectors. Its other arrays are not read."""
+    path, manifest = _read_manifest(folder)
+    with MANIFEST.explaining_damage(path):
+        return _put_together(manifest["vectors"], _checked_arrays(path, manifest, _VECTOR_ARRAYS))
+
+
+def _checked_arrays(
+    folder: Path, manifest: dict[str, Any], wanted: Collection[str] | None = None
+) -> dict[str, np.ndarray]:
+    stored = map_arrays(folder / Path(manifest["arrays"]).name)
+    if manifest["version"] > 1:
+        names = [name for name in manifest["checksums"] if wanted is None or name in wanted]
+        verify({name: stored[name] for name in names}, manifest["checksums"])
+    return stored | {alias: stored[name] for alias, name in manifest["aliases"].items()}
 
 
 def _take_apart(vectors: Vectors) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
@@ -173,31 +168,10 @@ def _without_repeats(arrays: dict[str, np.ndarray]) -> tuple[dict[str, np.ndarra
     return {name: arrays[name] for name in first_names.values()}, aliases
 
 
-def _read_manifest(folder: StrPath) -> dict[str, Any]:
-    if not Run.exists(folder):
-        unfinished = Path(folder, CHECKPOINTS).expanduser().is_dir()
+def _read_manifest(folder: StrPath) -> tuple[Path, dict[str, Any]]:
+    path = Path(folder).expanduser()
+    if not (path / MANIFEST.file_name).exists():
+        unfinished = (path / CHECKPOINTS).is_dir()
         advice = " Its training has not finished: run the same command again." if unfinished else ""
-        raise InputError(f"{folder} is not a saved run, as it has no {MANIFEST}.{advice}")
-    with _explaining_damage(folder):
-        manifest = json.loads(Path(folder, MANIFEST).expanduser().read_bytes())
-        is_ours = isinstance(manifest, dict) and manifest.get("format") == FORMAT
-        is_newer = is_ours and manifest["version"] > VERSION
-    if not is_ours:
-        raise InputError(f"{folder} is not a saved run: another program wrote its {MANIFEST}.")
-    if is_newer:
-        raise InputError(
-            f"{folder} has format version {manifest['version']}, and this w2vjax reads up to "
-            f"{VERSION}. Upgrade w2vjax."
-        )
-    return manifest
-
-
-@contextlib.contextmanager
-def _explaining_damage(folder: StrPath) -> Iterator[None]:
-    try:
-        yield
-    except (AttributeError, FileNotFoundError, KeyError, TypeError, ValueError) as error:
-        raise InputError(
-            f"The run in {folder} is damaged or incomplete ({type(error).__name__}: {error}). "
-            "Copy the whole folder again."
-        ) from error
+        raise InputError(f"{folder} is not a saved run, as it has no {MANIFEST.file_name}.{advice}")
+    return path, MANIFEST.read(path)

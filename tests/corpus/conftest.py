@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from w2vjax.corpus import BREAK, Corpus, phrases, scanner, spool, text
+from w2vjax.corpus import BREAK, Corpus, phrases, ids, scanner, text
+from w2vjax.storage import scratch
 
 
 @pytest.fixture(scope="session")
@@ -34,8 +35,8 @@ def any_piece_size(request):
     with pytest.MonkeyPatch.context() as patch:
         if request.param != "whole":
             patch.setattr(text, "PIECE_BYTES", 61)
-            patch.setattr(spool, "PIECE_BYTES", 56)
-            patch.setattr(spool, "MEMORY_BYTES", 100)
+            patch.setattr(scratch, "PIECE_BYTES", 56)
+            patch.setattr(ids, "MEMORY_BYTES", 100)
             patch.setattr(scanner, "_FIRST_CAPACITY", 2)
             patch.setattr(scanner, "_THREAD_WORDS", 2)
             patch.setattr(phrases, "_SHARD_PAIRS", 1000)

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import scipy.sparse
 
-from w2vjax.counts import Cooccurrences, cells, cooccurrences, counting, stanford, streaming
+from w2vjax.counts import Cooccurrences, cells, cooccurrences, counting, stanford
+from w2vjax.storage import streaming
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from w2vjax import InputError
 from w2vjax.corpus import BREAK, Corpus
 from w2vjax.counts import Cooccurrences
-from w2vjax.counts.streaming import release
+from w2vjax.storage.streaming import release
 from w2vjax.storage.scratch import scratch_array
 
 

@@ -6,13 +6,15 @@ and cooccurrence.bin that Stanford's `shuffle` and `glove` read.
 
 from absl import flags
 
+from w2vjax import memory
 from w2vjax.cli.corpus_flag import corpus_source, define_corpus_flag, refuse_arguments
 from w2vjax.cli.flags import define_flags, given_flags
 from w2vjax.corpus import Corpus, Reading
 from w2vjax.counts import Cooccurrences, Counting, stanford
-from w2vjax.counts.cooccurrences import FORMATS, check_output
+from w2vjax.counts.cooccurrences import FORMATS, write_counts
 from w2vjax.errors import InputError
 from w2vjax.options import Resources
+from w2vjax.storage.outputs import claimed_folder
 
 FLAGS = flags.FLAGS
 
@@ -28,12 +30,15 @@ def main(arguments: list[str]) -> None:
     source = corpus_source()
     if not FLAGS.output:
         raise InputError("Name the folder to write with --output=DIR.")
-    check_output(FLAGS.output, FLAGS.overwrite)
     counting = Counting(**given_flags(Counting))
     resources = Resources(**given_flags(Resources))
-    corpus = Corpus.read(source, workers=resources.workers, **given_flags(Reading))
-    if FLAGS.format == "stanford":
-        stanford.check_words(corpus.words)
-    counts = Cooccurrences.count(corpus, **vars(counting), **vars(resources))
-    counts.save(FLAGS.output, FLAGS.format, FLAGS.overwrite)
+    with (
+        memory.limited_to(resources.memory_limit),
+        claimed_folder(FLAGS.output, FLAGS.overwrite) as folder,
+    ):
+        corpus = Corpus.read(source, workers=resources.workers, **given_flags(Reading))
+        if FLAGS.format == "stanford":
+            stanford.check_words(corpus.words)
+        counts = Cooccurrences.count(corpus, **vars(counting), workers=resources.workers)
+        write_counts(counts, folder, FLAGS.format)
     print(f"Saved {counts.cell_count:,} cells of {len(counts.words):,} words in {FLAGS.output}")

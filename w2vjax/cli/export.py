@@ -4,13 +4,11 @@ Writes a saved run or a vector file in another tool's format. OUT is compressed 
 in .gz, .bz2, .xz, .zst or .zip. For the projector it is a folder.
 """
 
-from pathlib import Path
-
 from absl import flags
 
 from w2vjax.cli.flags import define_flags, given_flags
 from w2vjax.errors import InputError
-from w2vjax.vectors.exporting import FORMATS, check_export
+from w2vjax.vectors.exporting import FORMATS, exporting
 from w2vjax.vectors.loading import load
 from w2vjax.vectors.reader import Loading
 
@@ -26,6 +24,5 @@ def main(arguments: list[str]) -> None:
         formats = "|".join(FORMATS)
         raise InputError(f"Name the vectors, the output and --format={formats}.")
     source, output = arguments
-    check_export(Path(output), FLAGS.format, FLAGS.overwrite)
-    vectors = load(source, **given_flags(Loading))
-    vectors.export(output, FLAGS.format, overwrite=FLAGS.overwrite)
+    with exporting(output, FLAGS.format, FLAGS.overwrite) as write:
+        write(load(source, **given_flags(Loading)))

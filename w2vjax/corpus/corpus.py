@@ -1,9 +1,9 @@
 """A corpus that was encoded once and serves many runs."""
 
 import dataclasses
-import functools
 import hashlib
 import json
+import numbers
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -13,7 +13,11 @@ import numpy as np
 
 from w2vjax.corpus.reading import Reading
 from w2vjax.errors import InputError
-from w2vjax.files import StrPath, atomic_directory
+from w2vjax.files import StrPath
+from w2vjax.storage.atomic import atomic_files
+from w2vjax.storage.manifests import Manifest
+from w2vjax.storage.outputs import claimed_folder
+from w2vjax.storage.streaming import pieces
 from w2vjax.threads import thread_count
 
 BREAK = -1
@@ -21,8 +25,8 @@ BREAK = -1
 # For each pass, the pairs of words that it joins.
 Phrases = Sequence[Sequence[Sequence[str]]]
 
-_FORMAT, _VERSION = "w2vjax corpus", 1
-_DESCRIPTION_FILE, _IDS_FILE = "corpus.json", "ids.int32"
+_MANIFEST = Manifest("corpus.json", "w2vjax corpus", 2, "Copy the folder again, or save it again.")
+_IDS_FILE = "ids.int32"
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -78,12 +82,30 @@ class Corpus:
         if known_phrases is not None:
             asked["known_phrases"] = known_phrases
         for name, value in asked.items():
-            if corpus.settings.get(name, value) != value:
+            if (used := corpus.settings.get(name)) != value:
                 raise InputError(
-                    f"The corpus is already encoded, with {name}={corpus.settings[name]!r:.60}. "
+                    f"The corpus is already encoded, with {name}={used!r:.60}. "
                     f"For {name}={value!r:.60}, read its text again."
                 )
         return corpus
+
+    def check(self) -> None:
+        """Refuses arrays that kernels, which index with them unchecked, could not use safely."""
+        ids, size = self.ids, len(self.words)
+        if getattr(ids, "dtype", None) != np.int32 or ids.ndim != 1 or ids[-1:].tolist() != [BREAK]:
+            raise InputError("A corpus's ids must be a flat int32 array that ends with -1.")
+        if any(piece.min() < BREAK or piece.max() >= size for piece in pieces(ids)):
+            raise InputError(f"The corpus holds ids outside its {size:,} words.")
+        counts = self.counts
+        is_fit = getattr(counts, "shape", None) == (size,) and counts.dtype.kind in "iu"
+        if not is_fit or counts.min(initial=0) < 0:
+            raise InputError("A corpus's counts must be an array of whole numbers, one a word.")
+        check_words(self.words)
+
+    @property
+    def word_counts(self) -> np.ndarray:
+        """`counts`, under the name that `Cooccurrences` has for them."""
+        return self.counts
 
     @property
     def token_count(self) -> int:
@@ -95,30 +117,26 @@ class Corpus:
         """The tokens in the source, before phrases were joined and the vocabulary was cut."""
         return self.settings.get("tokens_read", self.token_count)
 
-    @functools.cached_property
+    @property
     def fingerprint(self) -> str:
         """A hash of the words and ids. Saved corpora and checkpoints hold it: never change it."""
-        digest = hashlib.sha256(json.dumps(self.words).encode())
-        digest.update(np.ascontiguousarray(self.ids, "<i4").data)
+        digest = hashlib.sha256(json.dumps(self.words, default=int).encode())
+        for piece in pieces(self.ids):
+            digest.update(np.ascontiguousarray(piece, "<i4").data)
         return digest.hexdigest()
 
-    def save(self, folder: StrPath) -> None:
-        """Writes a folder that `read` opens without encoding. It replaces only a saved corpus."""
-        path = Path(folder)
-        held = {entry.name for entry in path.iterdir()} if path.is_dir() else set()
-        if held and held != {_DESCRIPTION_FILE, _IDS_FILE}:
-            raise InputError(f"{path} holds other files. Save the corpus to a new or empty folder.")
-        description = {
-            "format": _FORMAT,
-            "version": _VERSION,
+    def save(self, folder: StrPath, overwrite: bool = False) -> None:
+        """Writes a folder that `read` opens without encoding."""
+        self.check()
+        fields = {
             "fingerprint": self.fingerprint,
             "settings": self.settings,
             "words": self.words,
             "counts": self.counts.tolist(),
         }
-        with atomic_directory(path) as partial:
-            (partial / _IDS_FILE).write_bytes(np.ascontiguousarray(self.ids, "<i4").data)
-            (partial / _DESCRIPTION_FILE).write_text(json.dumps(description) + "\n", "utf-8")
+        with claimed_folder(folder, overwrite) as path, atomic_files(path) as new:
+            (new / _IDS_FILE).write_bytes(np.ascontiguousarray(self.ids, "<i4").data)
+            _MANIFEST.write(new, fields)
 
     def __repr__(self) -> str:
         commonest = ", ".join(map(repr, self.words[:5])) + (", ..." if len(self.words) > 5 else "")
@@ -128,30 +146,36 @@ class Corpus:
         )
 
 
+def check_words(words: Sequence[Any]) -> None:
+    if not all(issubclass(kind, str | numbers.Integral) for kind in set(map(type, words))):
+        raise InputError("Words must be strings or whole numbers.")
+    if (distinct := len(set(words))) != len(words):
+        raise InputError(f"Words must all differ, but only {distinct:,} of {len(words):,} do.")
+
+
 def is_saved_corpus(path: StrPath) -> bool:
-    return os.path.isfile(Path(path, _IDS_FILE))
+    return os.path.isfile(os.path.join(os.path.expanduser(path), _IDS_FILE))
 
 
 def _already_encoded(source: Any) -> Corpus | None:
     if isinstance(source, list | tuple) and len(source) == 1:
         source = source[0]
     if isinstance(source, str | os.PathLike) and is_saved_corpus(source):
-        return _load(Path(source))
-    return source if isinstance(source, Corpus) else None
+        return _load(Path(source).expanduser())
+    if not isinstance(source, Corpus):
+        return None
+    source.check()
+    return source
 
 
 def _load(folder: Path) -> Corpus:
-    try:
-        saved = json.loads((folder / _DESCRIPTION_FILE).read_text("utf-8-sig"))
-        is_newer = saved["version"] > _VERSION
-        if not is_newer:
-            # Copy-on-write, as numba would compile every kernel again for a read-only array.
-            ids = np.asarray(np.memmap(folder / _IDS_FILE, "<i4", "c"))
-            counts = np.array(saved["counts"], np.int64).reshape(len(saved["words"]))
-            corpus = Corpus(ids, saved["words"], counts, dict(saved["settings"]))
-            if corpus.fingerprint != saved["fingerprint"]:
-                raise ValueError("its checksum differs")
-            return corpus
-    except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
-        raise InputError(f"The corpus in {folder} is damaged ({error}). Save it again.") from error
-    raise InputError(f"The corpus in {folder} is from a later release. Upgrade w2vjax.")
+    saved = _MANIFEST.read(folder)
+    with _MANIFEST.explaining_damage(folder):
+        # Copy-on-write, as numba would compile every kernel again for a read-only array.
+        ids = np.asarray(np.memmap(folder / _IDS_FILE, "<i4", "c"))
+        counts = np.array(saved["counts"], np.int64)
+        corpus = Corpus(ids, saved["words"], counts, dict(saved["settings"]))
+        if corpus.fingerprint != saved["fingerprint"]:
+            raise ValueError("its ids and words do not match their checksum")
+        corpus.check()
+        return corpus

@@ -10,19 +10,23 @@ from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
+from w2vjax import memory
 from w2vjax.corpus.corpus import BREAK
+from w2vjax.corpus.ids import new_spool, tally
 from w2vjax.corpus.reading import Tokenizer
 from w2vjax.corpus.scanner import Scanner
-from w2vjax.corpus.spool import Spool, tally
 from w2vjax.corpus.text import Part, join_documents
 from w2vjax.corpus.tokenizers import find_tokenizer
 from w2vjax.errors import InputError
+from w2vjax.storage.scratch import Spool
+from w2vjax.terminal import progress_bar
 from w2vjax.threads import in_order
 
 _END = object()
 _BATCH_TOKENS = 2**13  # So few that the strings are still in the cache when they are looked up.
+_WORD_BYTES = 150  # What a table of words takes, for each that it has, when it next doubles.
+_WORDS_BETWEEN_CHECKS = 2**14
 
 
 @dataclasses.dataclass
@@ -98,11 +102,15 @@ def _not_a_word(token: Any) -> InputError:
 
 
 def _store_and_count(pieces: Iterable[np.ndarray]) -> tuple[Spool, np.ndarray]:
-    ids, counts = Spool(), np.zeros(0, np.int64)
-    with tqdm(desc="Reading", unit=" tokens", unit_scale=True, delay=1, disable=None) as progress:
+    ids, counts, checked_words = new_spool(), np.zeros(0, np.int64), 0
+    with progress_bar("tokens", desc="Reading", delay=1, disable=None) as progress:
         for piece in pieces:
             if (highest := piece.max(initial=0)) >= len(counts):
                 counts = np.pad(counts, (0, highest + 1))
+            if highest >= checked_words:
+                checked_words = int(highest) + _WORDS_BETWEEN_CHECKS
+                purpose = f"Reading on after {highest:,} distinct words"
+                memory.require(_WORD_BYTES * checked_words, purpose, "Use less text.")
             tally(piece, counts)
             ids.append(piece)
             progress.update(len(piece))

@@ -5,14 +5,17 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from w2vjax import memory
 from w2vjax.compiling import compiled
 from w2vjax.corpus.corpus import BREAK
+from w2vjax.corpus.ids import new_spool, tally
 from w2vjax.corpus.numbering import Numbered
 from w2vjax.corpus.reading import Reading
-from w2vjax.corpus.spool import Spool, tally
 from w2vjax.errors import InputError
+from w2vjax.storage.scratch import Spool
 
 _SHARD_PAIRS = 2**23
+_PAIR_BYTES = 48  # To sort and count one.
 _MAX_SHARDS = 200  # Each may be an open file.
 
 
@@ -65,8 +68,9 @@ def _count_pairs(ids: Spool, min_count: int) -> tuple[np.ndarray, np.ndarray, in
 
     Equal pairs go to the same shard, and each shard is small enough to sort in memory.
     """
-    shard_count = min(math.ceil((len(ids) + 1) / _SHARD_PAIRS), _MAX_SHARDS)
-    shards = [Spool(np.int64, share=1 / shard_count) for _ in range(shard_count)]
+    shard_pairs = min(_SHARD_PAIRS, 1 + memory.available() // (2 * _PAIR_BYTES))
+    shard_count = min(math.ceil((len(ids) + 1) / shard_pairs), _MAX_SHARDS)
+    shards = [new_spool(np.int64, share=1 / shard_count) for _ in range(shard_count)]
     previous = BREAK
     for piece in ids.pieces():
         pairs, homes = _pairs(piece, previous, shard_count)
@@ -78,6 +82,7 @@ def _count_pairs(ids: Spool, min_count: int) -> tuple[np.ndarray, np.ndarray, in
 
     frequent, distinct = [], 0
     while shards:
+        memory.require(_PAIR_BYTES * len(shards[-1]), "Learning phrases", "Use less text.")
         pairs, counts = np.unique(shards.pop().array(), return_counts=True)
         distinct += len(pairs)
         frequent.append((pairs[counts >= min_count], counts[counts >= min_count]))

@@ -40,4 +40,4 @@ def encode(
     settings["known_phrases"] = passes
 
     corpus = cut_vocabulary(corpus, reading, keep)
-    return Corpus(corpus.ids.array(), corpus.words.tolist(), corpus.counts, settings)
+    return Corpus(corpus.ids.array(writable=True), corpus.words.tolist(), corpus.counts, settings)

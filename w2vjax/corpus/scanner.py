@@ -14,7 +14,7 @@ from numba import uint64
 
 from w2vjax.compiling import compiled
 from w2vjax.corpus.corpus import BREAK
-from w2vjax.corpus.spool import renumber
+from w2vjax.corpus.ids import renumber
 from w2vjax.corpus.tokenizers import BYTE_ORDER_MARK, marks, normalise
 
 _SEPARATOR, _NEWLINE, _MARK, _LETTER = range(4)

@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from w2vjax import memory
 from w2vjax.corpus.corpus import BREAK
+from w2vjax.corpus.ids import renumber
 from w2vjax.corpus.numbering import Numbered
 from w2vjax.corpus.reading import Reading
-from w2vjax.corpus.spool import renumber
 from w2vjax.errors import InputError
 
 MAX_WORD_BYTES = 1000
+_SORTING_BYTES = 250  # For each word, in Python objects.
 # Makes unsigned comparison order bytes as C orders signed chars.
 _SIGNED = bytes(byte ^ 0x80 for byte in range(256))
 
@@ -38,6 +40,8 @@ def _choose(corpus: Numbered, reading: Reading, keep: Set[Any]) -> np.ndarray:
     if keep:
         is_kept[:] = [word in keep for word in corpus.words]
     candidates = np.flatnonzero(corpus.counts >= np.where(is_kept, 1, max(reading.min_count, 1)))
+    purpose = f"A vocabulary of {len(candidates):,} words"
+    memory.require(_SORTING_BYTES * len(candidates), purpose, "Raise min_count.")
     try:
         # Stanford's vocab_count breaks ties by comparing C strings, their final zero included.
         keys = [f"{word}\0".encode().translate(_SIGNED) for word in corpus.words[candidates]]

@@ -1,15 +1,13 @@
 """The arrays of a sparse matrix: building them from blocks of rows, and checking them."""
 
-import errno
-import tempfile
 from collections.abc import Iterable
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-import numpy.typing as npt
 
-from w2vjax.counts.streaming import PIECE, release, row_ranges
 from w2vjax.errors import InputError
+from w2vjax.storage.scratch import Spool
+from w2vjax.storage.streaming import PIECE, release, row_ranges
 
 
 class Block(NamedTuple):
@@ -32,22 +30,12 @@ def offsets_of(lengths: np.ndarray) -> np.ndarray:
 
 def spool(blocks: Iterable[Block]) -> Cells:
     """Joins blocks in nameless files under TMPDIR, and maps those. Their size need not be known."""
-    lengths = []
-    try:
-        with tempfile.TemporaryFile() as columns, tempfile.TemporaryFile() as values:
-            for block in blocks:
-                lengths.append(block.lengths)
-                columns.write(np.ascontiguousarray(block.columns, np.int32).data)
-                values.write(np.ascontiguousarray(block.values, np.float64).data)
-            offsets = offsets_of(np.concatenate(lengths))
-            return Cells(offsets, _mapped(columns, np.int32), _mapped(values, np.float64))
-    except OSError as error:
-        if error.errno != errno.ENOSPC:
-            raise
-        raise InputError(
-            f"{tempfile.gettempdir()} has no room for the counts, at 12 bytes a cell. "
-            "Set TMPDIR to a folder on a larger disk."
-        ) from error
+    lengths, columns, values = [], Spool(np.int32), Spool(np.float64)
+    for block in blocks:
+        lengths.append(block.lengths)
+        columns.append(np.ascontiguousarray(block.columns, np.int32))
+        values.append(np.ascontiguousarray(block.values, np.float64))
+    return Cells(offsets_of(np.concatenate(lengths)), columns.array(), values.array())
 
 
 def block_of(rows: np.ndarray, columns: np.ndarray, values: np.ndarray, shape: Any) -> Block:
@@ -71,6 +59,9 @@ def first_bad_value(values: np.ndarray) -> int | None:
 def find_fault(cells: Cells, word_count: int) -> str | None:
     """Says what makes the arrays unsafe for kernels, which index with them unchecked."""
     offsets, columns, values = cells
+    kinds = [(getattr(array, "dtype", None), np.ndim(array)) for array in cells]
+    if kinds != [(np.int64, 1), (np.int32, 1), (np.float64, 1)]:
+        return "offsets, columns and values must be flat arrays of int64, int32 and float64"
     if len(offsets) != word_count + 1 or len(columns) != len(values):
         return "the sizes of the arrays disagree"
     if offsets[0] != 0 or offsets[-1] != len(columns) or (offsets[1:] < offsets[:-1]).any():
@@ -90,8 +81,3 @@ def find_fault(cells: Cells, word_count: int) -> str | None:
             return f"a count {place} is not a positive, finite number"
         release(columns, values)
     return None
-
-
-def _mapped(file: IO[bytes], dtype: npt.DTypeLike) -> np.ndarray:
-    file.flush()
-    return np.asarray(np.memmap(file, dtype, "r")) if file.tell() else np.frombuffer(b"", dtype)

@@ -1,9 +1,7 @@
 """A sparse matrix of co-occurrence counts that was made once and serves many runs."""
 
 import dataclasses
-import functools
 import json
-import numbers
 import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -12,17 +10,22 @@ from typing import Any, Literal, Self
 import numpy as np
 import xxhash
 
-from w2vjax import host
+from w2vjax import memory
 from w2vjax.corpus import Corpus
+from w2vjax.corpus.corpus import check_words
 from w2vjax.counts import native, stanford
-from w2vjax.counts.cells import Block, block_of, first_bad_value, spool
+from w2vjax.counts.cells import Block, Cells, block_of, find_fault, first_bad_value, spool
 from w2vjax.counts.counting import Counting, count_cells
-from w2vjax.counts.streaming import PIECE, pieces, release, row_ranges
 from w2vjax.errors import InputError
-from w2vjax.files import StrPath, atomic_directory
+from w2vjax.files import StrPath
+from w2vjax.storage.atomic import atomic_files
+from w2vjax.storage.outputs import claimed_folder
+from w2vjax.storage.streaming import PIECE, pieces, release, row_ranges
 from w2vjax.threads import in_order, thread_count
 
 FORMATS = {"native": native, "stanford": stanford}
+
+_SORTING_BYTES = 48  # For each cell of a SciPy matrix.
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -56,11 +59,10 @@ class Cooccurrences:
     ) -> Self:
         """Counts with the settings of `Counting`. Workers and memory never change the result."""
         settings = Counting(**counting)
-        cells = count_cells(
-            corpus, settings, thread_count(workers), host.memory_budget(memory_limit)
-        )
+        corpus.check()
+        cells = count_cells(corpus, settings, thread_count(workers), memory.available(memory_limit))
         history = corpus.settings | dataclasses.asdict(settings)
-        return cls(*cells, corpus.words, corpus.counts, history)
+        return cls(*cells, list(corpus.words), corpus.counts.copy(), history)
 
     @classmethod
     def from_scipy(cls, matrix: Any, words: Iterable[str | int] | None = None) -> Self:
@@ -72,6 +74,7 @@ class Cooccurrences:
         size = matrix.shape[0]
         if matrix.shape != (size, size) or size == 0:
             raise InputError(f"Counts must be square and not empty, not of shape {matrix.shape}.")
+        memory.require(_SORTING_BYTES * matrix.nnz, "Copying the matrix", "Use fewer cells.")
         cells = matrix.tocoo()
         if (bad := first_bad_value(cells.data)) is not None:
             raise InputError(
@@ -86,7 +89,7 @@ class Cooccurrences:
     def load(cls, directory: StrPath, *, memory_limit: int | str | None = None) -> "Cooccurrences":
         """Opens a folder in the native format or in Stanford's, and checks every cell."""
         directory = Path(directory).expanduser()
-        if (directory / native.HEADER).is_file():
+        if native.MANIFEST.is_in(directory):
             return native.read(directory, cls)
         if not (records := stanford.records_path(directory)):
             raise InputError(
@@ -94,7 +97,7 @@ class Cooccurrences:
                 f"or one with Stanford's {stanford.VOCABULARY} and {stanford.RECORDS}."
             )
         words, word_counts = stanford.read_vocabulary(directory / stanford.VOCABULARY)
-        cells = stanford.read_cells(records, len(words), host.memory_budget(memory_limit))
+        cells = stanford.read_cells(records, len(words), memory.available(memory_limit))
         return cls(*cells, words, word_counts)
 
     @staticmethod
@@ -102,7 +105,7 @@ class Cooccurrences:
         """Whether `path` is a folder of counts, in either format."""
         if not os.path.isdir(folder := os.path.expanduser(path)):  # Path raises on long text.
             return False
-        return Path(folder, native.HEADER).is_file() or bool(stanford.records_path(Path(folder)))
+        return native.MANIFEST.is_in(folder) or bool(stanford.records_path(Path(folder)))
 
     def save(
         self,
@@ -110,13 +113,20 @@ class Cooccurrences:
         format: Literal["native", "stanford"] = "native",
         overwrite: bool = False,
     ) -> None:
-        """Writes a folder atomically. `overwrite` replaces earlier counts, and nothing else."""
+        """Writes all files or none. `overwrite` replaces earlier counts, and nothing else."""
         if format not in FORMATS:
             raise InputError(f"format must be 'native' or 'stanford', not {format!r}.")
-        directory = Path(directory).expanduser()
-        check_output(directory, overwrite)
-        with atomic_directory(directory) as partial:
-            FORMATS[format].write(self, partial)
+        self.check()
+        with claimed_folder(directory, overwrite) as folder:
+            write_counts(self, folder, format)
+
+    def check(self) -> None:
+        """Refuses arrays that kernels, which index with them unchecked, could not use safely."""
+        check_words(self.words)
+        if fault := find_fault(Cells(self.offsets, self.columns, self.values), len(self.words)):
+            raise InputError(f"The counts cannot be used, as {fault}.")
+        if np.shape(self.word_counts) != (len(self.words),):
+            raise InputError("The counts cannot be used, as word_counts must have one a word.")
 
     def to_scipy(self) -> Any:
         """A copy in memory, as a `scipy.sparse.csr_array`."""
@@ -134,16 +144,16 @@ class Cooccurrences:
     def cell_count(self) -> int:
         return len(self.values)
 
-    @functools.cached_property
+    @property
     def fingerprint(self) -> str:
         """A checksum of the words and all arrays. The native format stores it: never change it."""
-        digest = xxhash.xxh3_128(json.dumps(self.words).encode())
+        digest = xxhash.xxh3_128(json.dumps(self.words, default=int).encode())
         for name, dtype in native.ARRAYS.items():
             for piece in pieces(getattr(self, name)):
                 digest.update(np.ascontiguousarray(piece, dtype).data)
         return digest.hexdigest()
 
-    @functools.cached_property
+    @property
     def row_sums(self) -> np.ndarray:
         """float64[V]. Dividing a row by its sum gives P(context | word)."""
         sums = np.zeros(len(self.words))
@@ -185,7 +195,7 @@ class Cooccurrences:
         """
         if not callable(mask) and np.shape(mask) != (self.cell_count,):
             raise InputError(f"The mask needs {self.cell_count:,} bools, not {np.shape(mask)}.")
-        fits = self.columns.nbytes + self.values.nbytes < host.memory_budget(memory_limit) // 3
+        fits = self.columns.nbytes + self.values.nbytes < memory.available(memory_limit) // 3
 
         def thin(rows: slice) -> Block:
             kept = mask(rows) if callable(mask) else mask[self.cells_of(rows)]
@@ -211,28 +221,16 @@ class Cooccurrences:
         return f"Cooccurrences({len(self.words):,} words, {self.cell_count:,} cells)"
 
 
-def check_output(directory: StrPath, overwrite: bool) -> None:
-    """Refuses a place where counts cannot be saved, or where saving would lose something."""
-    path = Path(directory).expanduser().resolve()
-    parent = next(parent for parent in [*path.parents, path] if parent.exists())
-    if path.exists() and not path.is_dir():
-        raise InputError(f"{directory} is a file. Give the name of a folder to write.")
-    if not parent.is_dir() or not os.access(parent, os.W_OK | os.X_OK):
-        raise InputError(f"{directory} cannot be written: {parent} is not a writable folder.")
-    names = {entry.name for entry in path.iterdir()} if path.exists() else set()
-    if names and not (Cooccurrences.exists(path) and names <= native.FILES | stanford.FILES):
-        raise InputError(f"{directory} holds files that are not counts. Choose another folder.")
-    if names and not overwrite:
-        raise InputError(f"{directory} already holds counts. Set overwrite to replace them.")
+def write_counts(counts: Cooccurrences, folder: Path, format: str) -> None:
+    """Writes to a folder that the caller has claimed."""
+    outdated = native.FILES | stanford.FILES if Cooccurrences.exists(folder) else ()
+    with atomic_files(folder, outdated) as new:
+        FORMATS[format].write(counts, new)
 
 
 def _checked_words(words: Iterable[Any], size: int) -> list[Any]:
     keys = [word.item() if isinstance(word, np.generic) else word for word in words]
-    if not all(isinstance(key, str | numbers.Integral) for key in keys):
-        raise InputError("Words must be strings or whole numbers.")
-    if not len(keys) == len(set(keys)) == size:
-        raise InputError(
-            f"A matrix of {size:,} rows needs as many different words, "
-            f"not {len(keys):,} of which {len(set(keys)):,} differ."
-        )
+    check_words(keys)
+    if len(keys) != size:
+        raise InputError(f"A matrix of {size:,} rows needs as many words, not {len(keys):,}.")
     return keys

@@ -15,19 +15,21 @@ from typing import Any, Literal
 
 import numpy as np
 from numba.cpython.unsafe import numbers
-from tqdm import tqdm
 
 from w2vjax.compiling import compiled
 from w2vjax.corpus import BREAK, Corpus
 from w2vjax.counts.cells import Block, Cells, offsets_of, spool
-from w2vjax.counts.streaming import PIECE, pieces, row_ranges
 from w2vjax.errors import InputError
+from w2vjax.host import describe_bytes
 from w2vjax.settings import Settings, setting
+from w2vjax.storage.streaming import PIECE, pieces, row_ranges
+from w2vjax.terminal import progress_bar
 from w2vjax.threads import in_order
 
 # Passes are cheap beside fresh memory, so this many are made even where one would fit.
 _USUAL_PASSES = 16
 _MOST_PASSES = 1000
+_NEGLIGIBLE_BYTES = 2**23  # Python itself comes and goes by this much.
 
 _lowest_bit: Any = numbers.trailing_zeros
 
@@ -50,8 +52,15 @@ def count_cells(corpus: Corpus, counting: Counting, threads: int, budget: int) -
     weights = 1 / distances if counting.weighting == "harmonic" else np.ones_like(distances)
     shape = (2 if counting.symmetric else 1, counting.window)
     capacity = _slots_per_pass(len(corpus.ids), 4 * shape[0] * shape[1], budget)
-    # A thread holds 28 bytes a word, and a few blocks of cells; those share a quarter of memory.
-    threads = max(1, min(threads, budget // 4 // (28 * len(corpus.words) + 48 * PIECE)))
+    # A thread holds 44 bytes a word, and a few blocks of cells; those share a quarter of memory.
+    cells = min(PIECE, len(corpus.ids) * shape[0] * shape[1])
+    thread_bytes = 44 * len(corpus.words) + 48 * cells
+    if thread_bytes > max(budget // 2, _NEGLIGIBLE_BYTES):
+        raise InputError(
+            f"Counting needs {describe_bytes(2 * thread_bytes)} of memory, and has "
+            f"{describe_bytes(budget)}. Raise memory_limit, or lower max_vocab."
+        )
+    threads = max(1, min(threads, budget // 4 // thread_bytes))
     windows = _Windows(corpus, np.empty((capacity, *shape), np.int32), threads)
     return spool(_blocks(windows, _Row(len(corpus.words), weights), threads))
 
@@ -62,7 +71,7 @@ def _slots_per_pass(tokens: int, slot_bytes: int, budget: int) -> int:
     if fitting < fewest:
         raise InputError(
             f"Counting {tokens:,} tokens does not fit in {budget:,} bytes. "
-            f"Set memory_limit to at least {4 * fewest * slot_bytes // 2**20 + 1}M."
+            f"Raise memory_limit by {describe_bytes(4 * fewest * slot_bytes - budget)}."
         )
     return min(fitting, max(tokens // _USUAL_PASSES, 16 * PIECE // slot_bytes))
 
@@ -72,8 +81,6 @@ class _Windows:
 
     def __init__(self, corpus: Corpus, buffer: np.ndarray, threads: int) -> None:
         self.ids, self.buffer, self.threads = corpus.ids, buffer, threads
-        if self.ids.dtype != np.int32 or len(self.ids) == 0 or self.ids[-1] != BREAK:
-            raise InputError("A corpus's ids must be int32, and end with a BREAK.")
         cuts = [len(self.ids) * part // threads for part in range(threads + 1)]
         self.parts = [slice(*ends) for ends in itertools.pairwise(cuts)]
         tally = functools.partial(self._tally, len(corpus.words))
@@ -98,8 +105,6 @@ class _Windows:
     def _tally(self, word_count: int, part: slice) -> np.ndarray:
         tally = np.zeros(word_count + 1, np.int64)
         for piece in pieces(self.ids[part]):
-            if piece.min() < BREAK or piece.max() >= word_count:
-                raise InputError(f"The corpus holds ids outside its {word_count:,} words.")
             tally += np.bincount(piece - BREAK, minlength=len(tally))
         return tally[1:]
 
@@ -132,9 +137,7 @@ def _blocks(windows: _Windows, row: _Row, threads: int) -> Iterator[Block]:
     slots, capacity = windows.word_slots, len(windows.buffer)
     block_slots = PIECE // windows.buffer[0].size
     quiet = not logging.getLogger(__name__).isEnabledFor(logging.INFO)
-    with tqdm(
-        desc="Counting", total=slots[-1], unit=" words", unit_scale=True, disable=quiet or None
-    ) as progress:
+    with progress_bar("words", desc="Counting", total=slots[-1], disable=quiet or None) as progress:
         for words in row_ranges(slots, capacity):
             start, stop = slots[words.start], slots[words.stop]
             if stop - start > capacity:  # One word, whose windows take several passes.

@@ -85,6 +85,7 @@ def lost_contexts(
 ) -> LostContexts:
     """What `filter_counts` drops from a word's row, given the `partners` of `draw_partners`."""
     check_gamma(gamma)
+    counts.check()
     (row,) = _indices(counts, [word])
     size = len(counts.words)
     if len(partners) != size or partners.min() < NO_PARTNER or partners.max() >= size:
@@ -106,13 +107,14 @@ def lost_contexts(
 def _probabilities(counts: Cooccurrences, row: int) -> np.ndarray:
     _, columns, values = counts.block(slice(row, row + 1))
     dense = np.zeros(len(counts.words))
-    dense[columns] = values / counts.row_sums[row]
+    dense[columns] = values / values.sum()
     return dense
 
 
 def _typical(counts: Cooccurrences, probabilities: np.ndarray) -> list[int]:
     """The contexts that add most to each row's divergence from all text, then the commonest."""
-    overall = (counts.row_sums + 1) / (counts.row_sums + 1).sum()
+    overall = counts.row_sums + 1
+    overall /= overall.sum()
     divergence = probabilities * np.log((probabilities + overall) / overall) ** 2
     best = np.argsort(-np.vstack([divergence, overall]), kind="stable")[:, :2]
     return list(dict.fromkeys(best.ravel().tolist()))

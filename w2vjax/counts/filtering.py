@@ -35,27 +35,44 @@ def filter_counts(
         keep_rows: bool[V]. Words whose rows stay whole.
         keep_columns: bool[V]. Words that are never dropped as contexts.
     """
-    whole_rows = _word_mask(counts, keep_rows, "keep_rows")
-    whole_columns = _word_mask(counts, keep_columns, "keep_columns")
     check_gamma(gamma)
     if np.shape(vectors)[:1] != (len(counts.words),):
         raise InputError(
             f"The filter needs an array with a vector for each of the {len(counts.words):,} words, "
             f"not one of shape {np.shape(vectors)}."
         )
+    counts.check()
     partners = draw_partners(vectors, words=words, seed=seed, workers=workers)
-    partners[whole_rows] = NO_PARTNER
-    row_sums = counts.row_sums
+    spared = (
+        _word_mask(counts, keep_rows, "keep_rows"),
+        _word_mask(counts, keep_columns, "keep_columns"),
+    )
+    return filter_by_partners(counts, partners, gamma, seed, *spared, workers, memory_limit)
+
+
+def filter_by_partners(
+    counts: Cooccurrences,
+    partners: np.ndarray,
+    gamma: float,
+    seed: int,
+    whole_rows: np.ndarray,
+    whole_columns: np.ndarray,
+    workers: int | None,
+    memory_limit: int | str | None = None,
+) -> Cooccurrences:
+    """`filter_counts`, once its arguments are checked and the partners drawn with `seed`."""
+    partners = np.where(whole_rows[:, None], np.int32(NO_PARTNER), partners)
+    row_sums, spares_columns = counts.row_sums, whole_columns.any()
 
     def kept(rows: slice) -> np.ndarray:
         mask = find_culprits(counts, row_sums, partners, gamma, rows) == NO_PARTNER
-        if keep_columns is not None:
+        if spares_columns:
             mask |= whole_columns.take(counts.block(rows).columns)
         return mask
 
     step = {
         "by": "filter",
-        "words": int(words),
+        "words": partners.shape[1],
         "gamma": float(gamma),
         "seed": int(seed),
         "kept_rows": int(whole_rows.sum()),

@@ -10,8 +10,8 @@ import numpy as np
 
 import w2vjax
 from w2vjax.compiling import compiled
-from w2vjax.counts.streaming import PIECE
 from w2vjax.errors import InputError
+from w2vjax.storage.streaming import PIECE
 from w2vjax.threads import in_order
 
 NO_PARTNER = -1

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from w2vjax.counts.cells import Block, Cells, block_of, first_bad_value, offsets_of, spool
-from w2vjax.counts.streaming import PIECE, row_ranges
 from w2vjax.errors import InputError
+from w2vjax.storage.streaming import PIECE, row_ranges
 
 if TYPE_CHECKING:
     from w2vjax.counts.cooccurrences import Cooccurrences

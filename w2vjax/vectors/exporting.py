@@ -1,14 +1,17 @@
 """Writes vectors in other tools' formats, after checking that nothing would be lost."""
 
 import collections
+import contextlib
 import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 from w2vjax.errors import InputError
-from w2vjax.files import StrPath, atomic_directory, atomic_file, check_unused, compressing
+from w2vjax.files import StrPath, compressing
+from w2vjax.storage.atomic import atomic_file, atomic_files
+from w2vjax.storage.outputs import check_file, claimed_folder, output_path
 from w2vjax.vectors import fasttext, projector, word2vec
 from w2vjax.vectors.vectors import Vectors
 
@@ -26,31 +29,33 @@ _UNFIT_CHARACTER = r"[{}\0\ud800-\udfff]"
 _BLANKS = " \t\n\v\f\r"
 
 
-def export(vectors: Vectors, path: StrPath, format: str, *, overwrite: bool = False) -> None:
-    """Writes a file, compressed if its name says so, or for the projector a folder."""
-    path = Path(path).expanduser()
-    check_export(path, format, overwrite)
-    _check_keys(vectors, format)
-    if format == "projector":
-        with atomic_directory(path) as folder:
-            projector.write(vectors, folder)
-    else:
-        with atomic_file(path) as file, compressing(file, path) as content:
-            _FILE_WRITERS[format](vectors, content)
+@contextlib.contextmanager
+def exporting(path: StrPath, format: str, overwrite: bool) -> Iterator[Callable[[Vectors], None]]:
+    """Checks the output, and yields the function that writes vectors there.
 
-
-def check_export(path: Path, format: str, overwrite: bool) -> None:
-    """Refuses an unknown format, and a path whose content the export would destroy."""
+    That is a file, compressed if its name says so, or for the projector a folder.
+    """
     if format not in FORMATS:
         raise InputError(f"format must be one of {', '.join(FORMATS)}; not {format!r}.")
-    if format == "projector" and path.is_dir():
-        ours = {projector.ROWS, projector.LABELS, projector.CONFIG}
-        if others := sorted({entry.name for entry in path.iterdir()} - ours):
-            raise InputError(f"{path} holds other files, such as {others[0]}. Name a new folder.")
-        for name in ours:
-            check_unused(path / name, overwrite)
+    target = output_path(path)
+    if format == "projector":
+        with claimed_folder(target, overwrite):
+            yield functools.partial(_write_projector, target)
     else:
-        check_unused(path, overwrite)
+        check_file(target, overwrite)
+        yield functools.partial(_write_file, target, format)
+
+
+def _write_projector(folder: Path, vectors: Vectors) -> None:
+    _check_keys(vectors, "projector")
+    with atomic_files(folder) as new:
+        projector.write(vectors, new)
+
+
+def _write_file(path: Path, format: str, vectors: Vectors) -> None:
+    _check_keys(vectors, format)
+    with atomic_file(path) as file, compressing(file, path) as content:
+        _FILE_WRITERS[format](vectors, content)
 
 
 def _check_keys(vectors: Vectors, format: str) -> None:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from w2vjax.files import StrPath, open_binary
-from w2vjax.run import MANIFEST, Run
+from w2vjax.run import MANIFEST, Run, load_vectors
 from w2vjax.vectors import fasttext, projector, word2vec
 from w2vjax.vectors.reader import Loading, collect
 from w2vjax.vectors.vectors import Vectors
@@ -21,12 +21,12 @@ def load(path: StrPath, **options: Any) -> Vectors:
             keys. `mmap=True` keeps the vectors on disk, as a saved run's always are.
     """
     path, loading = Path(path).expanduser(), Loading(**options)
-    if path.name == MANIFEST:
+    if path.name == MANIFEST.file_name:
         path = path.parent
     if (path / projector.ROWS).is_file() and not Run.exists(path):
         return Vectors(*collect(path, projector.read_batches(path), loading))
     if path.is_dir():
-        vectors = Run.load(path).vectors
+        vectors = load_vectors(path)
         return vectors.head(loading.limit) if loading.limit else vectors
     with open_binary(path) as file:
         if file.peek().startswith(fasttext.MAGIC):

@@ -1,17 +1,18 @@
 """What the readers of all vector files share: options, keys, and a matrix that grows as read."""
 
 import dataclasses
-import io
 import logging
-import tempfile
+import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
 import numpy as np
 
+from w2vjax import memory
 from w2vjax.errors import InputError
 from w2vjax.settings import Settings, setting
+from w2vjax.storage.scratch import Spool
 
 PIECE_BYTES = 2**21
 MAX_VECTOR_SIZE = 100_000
@@ -73,14 +74,12 @@ def collect(path: Path, batches: Iterable[Batch], options: Loading) -> tuple[lis
 
 def stack(blocks: Iterable[Any], mmap: bool) -> np.ndarray:
     """Joins float32 blocks into one flat array, so that no header decides what is allocated."""
-    if not mmap:
-        memory = io.BytesIO()
-        memory.writelines(blocks)
-        return np.frombuffer(memory.getbuffer(), np.float32)
-    with tempfile.TemporaryFile() as file:
-        file.writelines(blocks)
-        file.flush()
-        return np.asarray(np.memmap(file, np.float32, "r")) if file.tell() else stack([], False)
+    values = Spool(np.float32, 0 if mmap else math.inf)
+    for block in blocks:
+        if not mmap:  # A buffer grows by an eighth.
+            memory.require(len(values) // 2, "Reading more vectors", "Use --mmap or --limit.")
+        values.append(block)
+    return values.array()
 
 
 def line_pieces(file: BinaryIO) -> Iterator[bytes]:

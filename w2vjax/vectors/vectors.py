@@ -32,17 +32,32 @@ class Vectors:
     def __init__(self, keys: Iterable[Key], matrix: npt.ArrayLike) -> None:
         self.index_to_key = plain_keys(keys)
         self.key_to_index = dict(zip(self.index_to_key, range(len(self)), strict=True))
-        self.vectors = np.asarray(matrix, np.float32).view()
-        self.vectors.flags.writeable = False  # The lengths of the rows are cached.
-        self._last_head: Vectors | None = None  # Kept with its lengths, for `restrict_vocab`.
-        if self.vectors.ndim != 2 or len(self.vectors) != len(self):
-            raise InputError(
-                f"{len(self):,} keys need a matrix with a row each, "
-                f"not one of shape {self.vectors.shape}."
-            )
+        self.vectors = matrix
         if len(self.key_to_index) != len(self):
             key, times = collections.Counter(self.index_to_key).most_common(1)[0]
             raise InputError(f"Keys must be distinct, but {key!r} comes {times} times.")
+
+    @property
+    def vectors(self) -> np.ndarray:
+        """The matrix. It is read-only, as the lengths of its rows are kept; assign a new one."""
+        return self._matrix
+
+    @vectors.setter
+    def vectors(self, matrix: npt.ArrayLike) -> None:
+        values = np.array(matrix, np.float32, copy=None if _is_frozen(matrix) else True)
+        if values.ndim != 2 or len(values) != len(self):
+            raise InputError(
+                f"{len(self):,} keys need a matrix with a row each, "
+                f"not one of shape {values.shape}."
+            )
+        self._matrix = frozen(values).view()  # NumPy lets no one make this view writable.
+        self._last_head: Vectors | None = None  # Kept with its lengths, for `restrict_vocab`.
+        vars(self).pop("_scales", None)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Pickling and copying give writable arrays. Release 0.2.0 pickled the public name."""
+        vars(self).update(state)
+        self.vectors = frozen(vars(self).pop("vectors", state.get("_matrix")))
 
     @property
     def vector_size(self) -> int:
@@ -193,9 +208,10 @@ class Vectors:
 
     def export(self, path: "StrPath", format: str, *, overwrite: bool = False) -> None:
         """Writes `word2vec`, `word2vec-binary`, `glove`, `fasttext` or `projector` files."""
-        from w2vjax.vectors.exporting import export
+        from w2vjax.vectors.exporting import exporting
 
-        export(self, path, format, overwrite=overwrite)
+        with exporting(path, format, overwrite) as write:
+            write(self)
 
     def to_gensim(self) -> Any:
         """A copy as gensim's `KeyedVectors`."""
@@ -252,7 +268,7 @@ class Vectors:
             if restrict_vocab is not None:
                 raise InputError("Give restrict_vocab or candidates, not both.")
             keys = list(dict.fromkeys(several(candidates, "candidates")))
-            return Vectors(keys, self[keys])
+            return Vectors(keys, frozen(self[keys]))
         if restrict_vocab is None:
             return self
         if restrict_vocab < 1:
@@ -274,3 +290,21 @@ class Vectors:
     def _named(self, rows: np.ndarray, scores: np.ndarray, asked: set[Key]) -> Neighbours:
         keys = map(self.index_to_key.__getitem__, rows.tolist())
         return [pair for pair in zip(keys, scores.tolist(), strict=True) if pair[0] not in asked]
+
+
+def frozen(array: np.ndarray) -> np.ndarray:
+    """Makes an array that its maker is done with read-only, so that `Vectors` need not copy it."""
+    for layer in _layers(array):
+        layer.flags.writeable = False
+    return array
+
+
+def _is_frozen(matrix: Any) -> bool:
+    return isinstance(matrix, np.ndarray) and not any(x.flags.writeable for x in _layers(matrix))
+
+
+def _layers(array: Any) -> Iterator[np.ndarray]:
+    """An array, and those of which it is a view."""
+    while isinstance(array, np.ndarray):
+        yield array
+        array = array.base

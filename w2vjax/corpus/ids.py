@@ -1,0 +1,36 @@
+"""Where a corpus's ids are kept while it is read, and the loops that go over a piece of them."""
+
+import numpy as np
+import numpy.typing as npt
+
+from w2vjax import memory
+from w2vjax.compiling import compiled
+from w2vjax.corpus.corpus import BREAK
+from w2vjax.storage.scratch import Spool
+
+MEMORY_BYTES = 2**27
+
+
+def new_spool(dtype: npt.DTypeLike = np.int32, share: float = 1) -> Spool:
+    """`share` is its part of the memory that ids may take before they move to a file."""
+    return Spool(dtype, share * min(MEMORY_BYTES, memory.available() // 8))
+
+
+@compiled
+def tally(ids: np.ndarray, counts: np.ndarray) -> None:
+    for word in ids:
+        if word != BREAK:
+            counts[word] += 1
+
+
+@compiled
+def renumber(ids: np.ndarray, new_ids: np.ndarray, after_break: bool) -> np.ndarray:
+    """Maps ids in place. Words whose new id is negative go, and so do empty documents."""
+    count = 0
+    for word in ids:
+        new = BREAK if word == BREAK else new_ids[word]
+        ids[count] = new
+        if new >= 0 or (word == BREAK and not after_break):
+            count += 1
+            after_break = word == BREAK
+    return ids[:count]

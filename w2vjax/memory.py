@@ -1,0 +1,60 @@
+"""Holds a job to `memory_limit`: whatever is about to take much memory first asks here.
+
+Memory means the process's private pages. The system can take back those of mapped files.
+"""
+
+import contextlib
+import contextvars
+from collections.abc import Iterator
+
+import psutil
+
+from w2vjax import host
+from w2vjax.errors import InputError
+
+# Python and its libraries count towards a limit. What a program held beyond this is its own affair.
+_INTERPRETER_BYTES = 2**27
+
+# The limit, and the private bytes at which the process reaches it.
+_limit: contextvars.ContextVar[tuple[int, int] | None] = contextvars.ContextVar(
+    "memory_limit", default=None
+)
+
+
+@contextlib.contextmanager
+def limited_to(limit: int | str | None) -> Iterator[None]:
+    if limit is None:
+        yield
+        return
+    size = host.memory_budget(limit)
+    token = _limit.set((size, size + max(0, _private_bytes() - _INTERPRETER_BYTES)))
+    try:
+        yield
+    finally:
+        _limit.reset(token)
+
+
+def available(limit: int | str | None = None) -> int:
+    """The bytes that may still be taken: `limit`, what the job's limit leaves, or what is free."""
+    if limit is None and (job := _limit.get()):
+        return max(0, job[1] - _private_bytes())
+    return host.memory_budget(limit)
+
+
+def require(size: float, purpose: str, advice: str) -> None:
+    """Refuses to go on unless `size` more bytes may be taken."""
+    if size <= (room := available()):
+        return
+    if job := _limit.get():
+        cause = f"memory_limit ({host.describe_bytes(job[0])}) leaves {host.describe_bytes(room)}"
+        advice = f"{advice} Or raise memory_limit."
+    else:
+        cause = f"only {host.describe_bytes(room)} are free"
+    raise InputError(
+        f"{purpose} needs {host.describe_bytes(size)} of memory, and {cause}. {advice}"
+    )
+
+
+def _private_bytes() -> int:
+    usage = psutil.Process().memory_info()
+    return usage.rss - getattr(usage, "shared", 0)
