@@ -39,6 +39,12 @@ class Training(Resources):
         maximum=2**20,
     )
     freeze: bool = setting(False, "Keep the vectors from start_from as they are.")
+    inertia: float = setting(
+        1.0,
+        "How firmly the vectors from start_from keep their place. At 0 they move like new words.",
+        minimum=0,
+        maximum=10_000,
+    )
     devices: int | None = setting(
         None,
         "Run through XLA on this many devices. By default one, unless the tables need more.",

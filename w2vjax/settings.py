@@ -10,6 +10,10 @@ from typing import Any, Literal
 from w2vjax.errors import InputError
 
 
+class Default(int):
+    """A default that can be told from the same number given by the user."""
+
+
 def setting(
     default: Any,
     help: str,
@@ -48,6 +52,8 @@ class Settings:
 
 def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
     """Returns the value, with NumPy's numbers turned into Python's so that JSON can hold them."""
+    if isinstance(value, Default):
+        return value
     expected: list[str] = []
     is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
     for kind in allowed_types(field):

@@ -2,66 +2,87 @@
 
 import contextlib
 import dataclasses
+import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 
-from w2vjax import host
+from w2vjax import host, memory
 from w2vjax.continuing import Start
-from w2vjax.engine import hosts
-from w2vjax.engine.checkpoints import Checkpoint, Checkpoints
+from w2vjax.engine import health, hosts
+from w2vjax.engine.checkpoints import Checkpoint
 from w2vjax.engine.cpu.backend import KernelBackend
 from w2vjax.engine.devices import available_devices
-from w2vjax.engine.loop import Backend, Loop
-from w2vjax.engine.model import Batch, Model, Table, group_count
-from w2vjax.engine.pacing import choose_pace
+from w2vjax.engine.interrupts import Interrupts
+from w2vjax.engine.loop import MOST_CHUNKS_AHEAD, Backend, Loop, mean_loss
+from w2vjax.engine.model import Batch, Model, Table, check_ids, group_count
+from w2vjax.engine.pacing import Pace, choose_pace
 from w2vjax.engine.placement import Placement, place
 from w2vjax.engine.progress import Progress
-from w2vjax.engine.state import initial_state
+from w2vjax.engine.state import State, initial_state
+from w2vjax.errors import InputError
 from w2vjax.options import Training
+from w2vjax.output import Output
 from w2vjax.threads import thread_count
 from w2vjax.vectors import Vectors
 
+_SAMPLING_COPIES = 3  # A chunk, what it is made from, and its staged form.
+_PROBED_GROUPS = 2048
+
 
 class Trainer:
+    """What a model's hooks may use of the run.
+
+    Attributes:
+        inputs: What `Model.read_inputs` gave.
+        interrupts: Holds back signals from the first step on, if there is an output.
+    """
+
     def __init__(self, training: Training) -> None:
         self.training = training
         self.workers = thread_count(training.workers)
-        self.memory = host.memory_budget(training.memory_limit)
         self.progress = Progress(training.progress and hosts.index() == 0)
         self.stats: dict[str, Any] = {"seconds": {}}
-
-    @property
-    def resources(self) -> dict[str, Any]:
-        """Keyword arguments for counting and filtering."""
-        return {"workers": self.workers, "memory_limit": self.training.memory_limit}
+        self.inputs: dict[str, np.ndarray] = {}
+        self.interrupts = Interrupts()
+        self._output: Output | None = None
+        self._checkpoint: Checkpoint | None = None
+        self._remembered: dict[str, np.ndarray] = {}
 
     @contextlib.contextmanager
     def stage(self, name: str) -> Iterator[None]:
         """Times a part of the run, for `Run.stats` and for the user."""
         start = time.perf_counter()
         yield
-        self.stats["seconds"][name] = seconds = time.perf_counter() - start
+        seconds = time.perf_counter() - start
+        self.stats["seconds"][name] = seconds
         self.progress.say(f"{name.capitalize()} took {seconds:.1f} s.")
+
+    def keep_progress_in(self, output: Output, checkpoint: Checkpoint | None) -> None:
+        self._output, self._checkpoint = output, checkpoint
+        if checkpoint:
+            self._remembered = {name: x.copy() for name, x in checkpoint.remembered.items()}
+
+    def remembers(self, name: str) -> bool:
+        return name in self._remembered
+
+    def remembered(self, name: str, make: Callable[[], Any]) -> np.ndarray:
+        """An array that is made once for the run, and comes from the checkpoint on resuming."""
+        if name not in self._remembered:
+            self._remembered[name] = np.asarray(make())
+        return self._remembered[name]
 
     def train_aside(self, data: Any, model: Model, epochs: int) -> Vectors:
         """Vectors from a short run that `Model.prepare` needs, with no checkpoints."""
         tables = model.tables(data.words)
-        values, _ = Trainer(dataclasses.replace(self.training, epochs=epochs)).fit(
-            data, model, tables
-        )
-        return model.vectors(data.words, tables, values)
+        aside = Trainer(dataclasses.replace(self.training, epochs=epochs))
+        return model.vectors(data.words, tables, aside.fit(data, model, tables)[0])
 
     def fit(
-        self,
-        data: Any,
-        model: Model,
-        tables: dict[str, Table],
-        start: Start | None = None,
-        checkpoints: Checkpoints | None = None,
+        self, data: Any, model: Model, tables: dict[str, Table], start: Start | None = None
     ) -> tuple[dict[str, np.ndarray], list[float]]:
         """The trained values of the tables, and each epoch's mean loss."""
         training = self.training
@@ -70,6 +91,7 @@ class Trainer:
         with self.stage("training"), ThreadPoolExecutor(self.workers) as pool:
             batches = model.batches(data, self)
             sample = batches.chunk(0, 0)
+            check_ids(sample, tables)
             pace = choose_pace(
                 model,
                 training,
@@ -79,21 +101,28 @@ class Trainer:
                 accelerated=placement.accelerated,
             )
             backend = self._backend(model, tables, sample, pace.step_groups, placement, pool)
+            needed = placement.host_bytes + self._working_bytes(backend, sample)
+            memory.require(needed, "Training", "Lower batch_size, workers or vector_size.")
             self.progress.say(
                 f"Training {type(model).__name__} on {backend.description}. The tables need about "
-                f"{host.describe_bytes(placement.host_bytes)} of memory."
+                f"{host.describe_bytes(needed)} of memory."
             )
-            position = self._load(backend, tables, pace.epochs, start, checkpoints)
+            position = self._load(backend, data, tables, sample, pace, start)
+            del sample
             state, losses = Loop(
                 backend=backend,
                 batches=batches,
+                tables=tables,
                 pace=pace,
                 pool=pool,
                 workers=self.workers,
                 progress=self.progress,
-                checkpoints=checkpoints,
+                output=self._output,
                 checkpoint_seconds=training.checkpoint_seconds,
+                interrupts=self.interrupts,
+                remembered=self._remembered,
             ).run(*position)
+        health.check_loss(float(self._remembered["first loss"]), losses[-1], pace.learning_rate)
         self.stats |= {
             "device": backend.description,
             "batch_size": pace.step_groups * batches.group_size,
@@ -111,28 +140,50 @@ class Trainer:
         placement: Placement,
         pool: Executor,
     ) -> Backend:
-        if not placement.devices and (kernel := model.kernel()):
+        if not placement.devices and (kernel := model.usable_kernel()):
             return KernelBackend(kernel, tables, sample, step_groups, pool, self.workers)
         from w2vjax.engine.xla.backend import XlaBackend
 
         return XlaBackend(model, tables, sample, step_groups, placement.devices, placement.split)
 
+    def _working_bytes(self, backend: Backend, sample: Batch) -> int:
+        at_once = 1 + min(self.workers, MOST_CHUNKS_AHEAD)
+        sampling = _SAMPLING_COPIES * at_once * sum(array.nbytes for array in sample.values())
+        return sampling + backend.step_bytes(sample)
+
     def _load(
         self,
         backend: Backend,
+        data: Any,
         tables: dict[str, Table],
-        epochs: int,
+        sample: Batch,
+        pace: Pace,
         start: Start | None,
-        checkpoints: Checkpoints | None,
     ) -> tuple[int, np.ndarray]:
         """Gives the backend its first state. Returns the chunks done and their losses."""
-        if checkpoint := checkpoints and checkpoints.latest():
+        checkpoint, self._checkpoint = self._checkpoint, None
+        if checkpoint:
+            state, chunks_done, totals, _ = checkpoint
+            if _shapes(state) != {name: (x.rows, x.width) for name, x in tables.items()}:
+                raise InputError("The checkpoint's tables are not of the shapes of this model's.")
             self.progress.say("Resuming from the last checkpoint.")
         else:
-            checkpoint = Checkpoint(
-                initial_state(tables, self.training.seed), 0, np.zeros((epochs, 2))
-            )
+            state, chunks_done = initial_state(tables, self.training.seed), 0
+            totals = np.zeros((pace.epochs, 2))
             if start:
-                start.fill(checkpoint.state, tables)
-        backend.load(checkpoint.state)
-        return checkpoint.chunks_done, checkpoint.totals
+                start.fill(state, data, tables, pace)
+        self.remembered("first loss", lambda: _loss_at(state, backend, sample, pace))
+        backend.load(state)
+        return chunks_done, totals
+
+
+def _shapes(state: State) -> dict[str, tuple[int, ...]]:
+    return {name: values.shape for name, values in state.tables.items()}
+
+
+def _loss_at(state: State, backend: Backend, sample: Batch, pace: Pace) -> float:
+    """The mean loss of some groups. It leaves the backend to be loaded again."""
+    groups = {name: array[:_PROBED_GROUPS] for name, array in sample.items()}
+    rates = np.zeros(math.ceil(group_count(groups) / pace.step_groups), np.float32)
+    backend.load(state)
+    return mean_loss(*np.asarray(backend.train(backend.stage(groups), rates)))

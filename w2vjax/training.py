@@ -1,28 +1,33 @@
 """`train`: from a corpus to a finished run, and to its folder."""
 
+import contextlib
 import dataclasses
-import json
 import os
 import sys
-from pathlib import Path
 from typing import Any
 
+from w2vjax import memory
 from w2vjax.continuing import Start
 from w2vjax.corpus import Corpus
 from w2vjax.counts import Cooccurrences
-from w2vjax.engine import hosts
-from w2vjax.engine.checkpoints import Checkpoints, first_difference
+from w2vjax.engine import health, hosts
+from w2vjax.engine.checkpoints import has_version_1
 from w2vjax.engine.devices import available_devices
-from w2vjax.engine.model import Model
+from w2vjax.engine.model import Model, Table
+from w2vjax.engine.placement import table_bytes
 from w2vjax.errors import InputError
 from w2vjax.files import StrPath
+from w2vjax.identity import identity_of
 from w2vjax.models import SkipGram
+from w2vjax.models.code_fingerprint import code_fingerprint
 from w2vjax.options import Training
-from w2vjax.run import Run, check_output
+from w2vjax.output import Output
+from w2vjax.run import Run
+from w2vjax.storage.arrays import checksum
 from w2vjax.trainer import Trainer
+from w2vjax.vectors.vectors import frozen
 
-# The other fields of `Training` leave the result as it is, or change it only by rounding.
-_DEFINING_OPTIONS = ("epochs", "seed", "batch_size", "freeze")
+_MANIFEST_BYTES = 2**16
 
 
 @hosts.explaining_failures()
@@ -49,45 +54,42 @@ def train(
     """
     model = SkipGram() if model is None else model
     training, reading = _sorted_options(model, options)
-    if training.freeze and start_from is None:
-        raise InputError("freeze has no effect without start_from.")
-    if output is not None:  # A finished run may turn out to be this one.
-        output = Path(output).expanduser()
-        check_output(output, training.overwrite or Run.exists(output))
-    available_devices(model, training)
-    start = None if start_from is None else Start(start_from, model, training.freeze)
-
+    if start_from is None and (training.freeze or training.inertia != Training.inertia):
+        name = "freeze" if training.freeze else "inertia"
+        raise InputError(f"{name} has no effect without start_from.")
     trainer = Trainer(training)
-    with trainer.stage("reading"):
-        data = _read(corpus, reading, start, trainer)
-    trainer.progress.say(repr(data).strip("<>"))
-    settings = {
-        "model": {"name": model.name, **dataclasses.asdict(model)},
-        "training": dataclasses.asdict(training),
-        "corpus": data.settings,
-        "fingerprints": {"corpus": data.fingerprint, "start_from": start and start.fingerprint},
-    }
-    hosts.require_same(_identity(settings), "corpus and settings")
-    if output is None:
-        return _run(data, model, trainer, settings, start, None)
-
-    if Run.exists(output) and not training.overwrite:
-        if difference := first_difference(
-            _identity(Run.load_settings(output)), _identity(settings)
-        ):
-            raise InputError(
-                f"{output} holds a finished run with {difference}. Choose another folder, "
-                "or pass --overwrite (in Python, overwrite=True)."
-            )
-        trainer.progress.say(f"The run in {output} is already complete.")
-        return Run.load(output)
-    checkpoints = Checkpoints(output, _identity(settings), training.overwrite)
-    run = _run(data, model, trainer, settings, start, checkpoints)
-    if hosts.index() == 0:
-        run.save(output, training.overwrite)
-        checkpoints.remove()
-        trainer.progress.say(f"Saved to {output}.")
-    return run
+    # A signal that was put off acts last, when the folder's lock is gone.
+    with (
+        trainer.interrupts,
+        memory.limited_to(training.memory_limit),
+        contextlib.ExitStack() as job,
+    ):
+        folder = None if output is None else job.enter_context(Output(output, training.overwrite))
+        available_devices(model, training)
+        start = None
+        if start_from is not None:
+            is_old = bool(folder and has_version_1(folder.folder))
+            start = Start(start_from, model, training, as_in_version_1=is_old)
+            model = start.model
+        with trainer.stage("reading"):
+            data = _read(corpus, reading, start, trainer, folder)
+        trainer.progress.say(repr(data).strip("<>"))
+        trainer.inputs = model.read_inputs(data.words)
+        settings = _settings(model, trainer, data, start)
+        identity = identity_of(settings)
+        hosts.require_same(identity, "corpus and settings")
+        if folder is None:
+            return _run(data, model, trainer, settings, start, None)
+        if folder.is_finished:
+            run = folder.finished_run(identity)
+            trainer.progress.say(f"The run in {output} is already complete.")
+            return run
+        trainer.keep_progress_in(folder, folder.last_checkpoint(identity))
+        run = _run(data, model, trainer, settings, start, folder)
+        if hosts.index() == 0:
+            folder.save(run)
+            trainer.progress.say(f"Saved to {output}.")
+        return run
 
 
 def _run(
@@ -96,16 +98,56 @@ def _run(
     trainer: Trainer,
     settings: dict[str, Any],
     start: Start | None,
-    checkpoints: Checkpoints | None,
+    folder: Output | None,
 ) -> Run:
-    tables = model.tables(data.words)
-    values, losses = trainer.fit(data, model, tables, start, checkpoints)
-    counts = data.counts if isinstance(data, Corpus) else data.word_counts
     if start:
-        vectors, values, counts = start.merge(data.words, counts, tables, values)
+        data = start.matched(data, trainer.progress)
+    elif model.learning_rate:
+        health.warn_of_a_low_rate(model.learning_rate, model.default_rate)
+    tables = model.tables(data.words)
+    if folder:
+        words = start.merged_words if start else data.words
+        folder.reserve(
+            _saved_bytes(model, model.tables(words) if start else tables, words, settings)
+        )
+    values, losses = trainer.fit(data, model, tables, start)
+    if start:
+        vectors, values, counts = start.merge(data, tables, values, trainer)
     else:
-        vectors = model.vectors(data.words, tables, values)
+        health.warn_if_untrained(values, tables, trainer.training.seed, model.advice_if_untrained())
+        vectors, counts = model.vectors(data.words, tables, values), data.word_counts.copy()
+    values = {name: frozen(table) for name, table in values.items()}
     return Run(vectors, values, counts, losses, settings, trainer.stats)
+
+
+def _settings(
+    model: Model, trainer: Trainer, data: Corpus | Cooccurrences, start: Start | None
+) -> dict[str, Any]:
+    from_data = model.settings_from(data)
+    return {
+        "model": {"name": model.name, **dataclasses.asdict(model), **from_data},
+        "from_data": list(from_data),
+        "training": dataclasses.asdict(trainer.training),
+        "corpus": data.settings,
+        "fingerprints": {
+            "corpus": data.fingerprint,
+            "word_counts": checksum(data.word_counts),
+            **(start.fingerprints if start else {"start_from": None}),
+            "inputs": checksum(*trainer.inputs.values()),
+            "code": code_fingerprint(model),
+        },
+    }
+
+
+def _saved_bytes(
+    model: Model, tables: dict[str, Table], words: list[Any], settings: dict[str, Any]
+) -> int:
+    """A little more than the saved run takes."""
+    is_table = type(model).vectors is Model.vectors and not any(x.bags for x in tables.values())
+    vectors = 0 if is_table else max(table_bytes({name: x}) for name, x in tables.items())
+    keys = len(repr(words).encode()) + 8 * len(words)
+    # Indents make the phrases in the settings several times as long.
+    return table_bytes(tables) + vectors + keys + 6 * len(repr(settings)) + _MANIFEST_BYTES
 
 
 def _sorted_options(model: Model, options: dict[str, Any]) -> tuple[Training, dict[str, Any]]:
@@ -121,25 +163,22 @@ def _sorted_options(model: Model, options: dict[str, Any]) -> tuple[Training, di
 
 
 def _read(
-    source: Any, reading: dict[str, Any], start: Start | None, trainer: Trainer
+    source: Any,
+    reading: dict[str, Any],
+    start: Start | None,
+    trainer: Trainer,
+    folder: Output | None,
 ) -> Corpus | Cooccurrences:
+    if isinstance(source, Cooccurrences):
+        source.check()
     sparse = sys.modules.get("scipy.sparse")
     if sparse and sparse.issparse(source):
         source = Cooccurrences.from_scipy(source)
     elif isinstance(source, str | os.PathLike) and Cooccurrences.exists(source):
-        source = Cooccurrences.load(source, memory_limit=trainer.training.memory_limit)
+        source = Cooccurrences.load(source)
     if isinstance(source, Cooccurrences):
         if reading:
             raise InputError(f"{min(reading)} has no effect on counts that are already made.")
         return source
     inherited = start.reading if start else {}
     return Corpus.read(source, workers=trainer.workers, **inherited | reading)
-
-
-def _identity(settings: dict[str, Any]) -> dict[str, Any]:
-    """What makes two runs the same run, as it would be read back from JSON."""
-    model = dict(settings.get("model", {}))
-    training = {name: settings.get("training", {}).get(name) for name in _DEFINING_OPTIONS}
-    fingerprints = settings.get("fingerprints", {"corpus": None})
-    identity = {"model": model.pop("name", None), **model, **training, **fingerprints}
-    return json.loads(json.dumps(identity))

@@ -8,7 +8,7 @@ import logging
 import os
 import sys
 from collections.abc import Callable
-from typing import NoReturn
+from typing import NoReturn, TextIO
 
 from absl import app, flags
 
@@ -57,14 +57,35 @@ def launch(command: Callable[[list[str]], None], argv: list[str]) -> NoReturn:
             command(arguments[1:])
             sys.stdout.flush()
         except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            _discard(sys.stdout)
             sys.exit(141)
         except (Error, OSError, MemoryError) as error:
             sys.exit(f"{argv[0]}: {str(error) or 'out of memory.'}")
         except KeyboardInterrupt:
             sys.exit(130)
 
+    _reopen_closed_streams()
+    atexit.register(_flush_messages)
     app.run(run, argv)
+
+
+def _reopen_closed_streams() -> None:
+    """In order, so that each takes its usual number before a file of ours can."""
+    for name, mode in {"stdin": "r", "stdout": "w", "stderr": "w"}.items():
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode, errors="replace"))  # noqa: SIM115
+
+
+def _flush_messages() -> None:
+    """Python would turn messages that nobody can read into the exit status 120."""
+    try:
+        sys.stderr.flush()
+    except OSError:
+        _discard(sys.stderr)
+
+
+def _discard(stream: TextIO) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _show_progress_messages() -> None:

@@ -1,7 +1,6 @@
-"""Saving a run's progress through Orbax, so that the same command can take it up again."""
+"""Saving a run's progress, so that the same command can take it up again."""
 
-import json
-import shutil
+import logging
 import tempfile
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,113 +9,136 @@ import numpy as np
 
 from w2vjax.engine import hosts
 from w2vjax.engine.state import State
-from w2vjax.errors import InputError, TrainingError
-from w2vjax.files import atomic_file
+from w2vjax.errors import DamageError, InputError
+from w2vjax.identity import Identity, first_difference
 from w2vjax.run import CHECKPOINTS
-from w2vjax.storage.scratch import reserve
+from w2vjax.storage.arrays import map_arrays, verify, write_arrays
+from w2vjax.storage.atomic import atomic_folder, remove, remove_partials
+from w2vjax.storage.manifests import Manifest
+from w2vjax.storage.outputs import OVERWRITE
 
-VERSION = 1
-_METADATA_BYTES = 2**21
-_MANIFEST = "w2vjax-checkpoints.json"
+_REMEDY = f"Restore it from a copy or, to train from the start, {OVERWRITE}."
+_OWNER = Manifest("w2vjax-checkpoints.json", None, 2, _REMEDY)
+_CONTENT = Manifest("checkpoint.json", "w2vjax-checkpoint", 2, _REMEDY)
+_ARRAYS = "arrays.safetensors"
+_ORBAX_METADATA = "_METADATA"  # Version 1 was Orbax's format.
 
 
 class Checkpoint(NamedTuple):
     state: State
     chunks_done: int
     totals: np.ndarray  # [epochs, 2] the summed loss and its weight so far.
+    remembered: dict[str, np.ndarray]  # See `Trainer.remembered`.
 
 
-def first_difference(stored: dict[str, Any], asked: dict[str, Any]) -> str | None:
-    """Says in words how two runs' identities differ."""
-    for name in asked:
-        if name in stored and stored[name] != asked[name]:
-            if name in ("corpus", "start_from"):
-                return f"another {name}"
-            return f"{name}={stored[name]!r}, not {asked[name]!r}"
-    return None
+def has_checkpoints(output: Path) -> bool:
+    return _OWNER.is_in(output / CHECKPOINTS)
+
+
+def has_version_1(output: Path) -> bool:
+    return has_checkpoints(output) and any((output / CHECKPOINTS).glob(f"*/{_ORBAX_METADATA}"))
 
 
 class Checkpoints:
     """The subfolder `checkpoints` of an output folder, which all hosts share."""
 
-    def __init__(self, output: Path, identity: dict[str, Any], overwrite: bool) -> None:
-        self.folder, self._identity = output.absolute() / CHECKPOINTS, identity
+    def __init__(self, output: Path, identity: Identity, overwrite: bool) -> None:
+        self.folder, self._identity, self._overwrite = output / CHECKPOINTS, identity, overwrite
         self._is_ours = False  # Another run's checkpoints stay until there is one to replace them.
-        manifest = self.folder / _MANIFEST
-        if not manifest.exists():
-            if self.folder.is_file() or any(self.folder.glob("[!.]*")):
-                raise InputError(f"{self.folder} is not w2vjax's. Choose another output folder.")
-            return
-        try:
-            stored = json.loads(manifest.read_bytes())
-            newer = "a later w2vjax" if stored["version"] > VERSION else None
-            difference = newer or first_difference(stored["identity"], identity)
-        except (ValueError, KeyError, TypeError):
-            difference = f"a damaged {_MANIFEST}"
-        self._is_ours = difference is None
-        if not self._is_ours and not overwrite and self._saved():
-            raise InputError(
-                f"{output} holds an unfinished run with {difference}. Repeat its command to "
-                "resume it, choose another folder, or pass --overwrite."
-            )
+        if not has_checkpoints(output) and (self.folder.is_file() or any(self._visible())):
+            raise InputError(f"{self.folder} is not w2vjax's. Choose another output folder.")
 
     def latest(self) -> Checkpoint | None:
-        chunks_done = max(self._saved(), default=None) if self._is_ours else None
-        hosts.require_same(chunks_done, "output folder, on storage that they share")
-        if chunks_done is None:
+        """This run's checkpoint. Another's, or a damaged one, is refused without `overwrite`."""
+        if not has_checkpoints(self.folder.parent):
             return None
-        path = self.folder / str(chunks_done)
+        chunks_done = max(self._saved(), default=None)
         try:
-            tree = _checkpointer().restore(path)
-            return Checkpoint(State(**tree["state"]), chunks_done, tree["totals"])
-        except Exception as error:  # Orbax raises a plain Exception for a damaged array.
-            raise InputError(f"{path} is damaged. Delete it to train from the start.") from error
+            self._require_ours(_OWNER, self.folder)
+            checkpoint = None if chunks_done is None else self._read(chunks_done)
+        except InputError as error:
+            if not self._overwrite and (chunks_done is not None or isinstance(error, DamageError)):
+                raise
+            if isinstance(error, DamageError):
+                logging.getLogger(__name__).warning(
+                    "A checkpoint is damaged, so training restarts."
+                )
+            return None
+        self._is_ours = True
+        return checkpoint
 
     def save(self, checkpoint: Checkpoint) -> None:
         """The older checkpoint goes only when the new one is whole."""
         if hosts.index() != 0:
             return
         if not self._is_ours:
-            self.remove()
-            with atomic_file(self.folder / _MANIFEST) as file:
-                file.write(json.dumps({"version": VERSION, "identity": self._identity}).encode())
-            self._is_ours = True
-        path = self.folder / str(checkpoint.chunks_done)
-        tree = {"state": checkpoint.state._asdict(), "totals": checkpoint.totals}
-        size = sum(array.nbytes for arrays in checkpoint.state for array in arrays.values())
-        try:
-            # Tried first, as Orbax's threads print tracebacks when the disk fills under them.
-            with tempfile.TemporaryFile(dir=self.folder) as probe:
-                reserve(probe, size + _METADATA_BYTES)
-            _checkpointer().save(path, tree)
-        except (OSError, ValueError) as error:
-            raise TrainingError(
-                f"A checkpoint cannot be written to {self.folder}; is the disk full? "
-                "Make room, and the same command resumes from the last one."
-            ) from error
-        finally:
-            self._remove_all_but(max(self._saved(), default=None))
+            self._remove_all_but(None)
+        _OWNER.write(self.folder, {"identity": self._identity})
+        self._is_ours = True
+        groups = {**checkpoint.state._asdict(), "remembered": checkpoint.remembered}
+        arrays = {f"{group}.{name}": x for group in groups for name, x in groups[group].items()}
+        with atomic_folder(self.folder / str(checkpoint.chunks_done)) as new:
+            checksums = write_arrays(arrays | {"totals": checkpoint.totals}, new / _ARRAYS)
+            _CONTENT.write(new, {"identity": self._identity, "checksums": checksums})
+        self._remove_all_but(checkpoint.chunks_done)
 
     def remove(self) -> None:
-        if self.folder.exists():
-            self._remove_all_but(None)  # The manifest goes last: it shows whose folder this is.
-            shutil.rmtree(self.folder)
+        if has_checkpoints(self.folder.parent):
+            remove(self.folder)
+
+    def _require_ours(self, manifest: Manifest, folder: Path) -> dict[str, Any]:
+        saved = manifest.read(folder)
+        with manifest.explaining_damage(folder):
+            difference = first_difference(saved["identity"], self._identity)
+        if difference:
+            raise InputError(
+                f"{self.folder.parent} holds an unfinished run with {difference}. Repeat its "
+                f"command to resume it, choose another folder, or {OVERWRITE}."
+            )
+        return saved
+
+    def _read(self, chunks_done: int) -> Checkpoint:
+        path = self.folder / str(chunks_done)
+        if (path / _ORBAX_METADATA).exists():
+            tree = _read_version_1(path)
+            return Checkpoint(State(**tree["state"]), chunks_done, tree["totals"], {})
+        saved = self._require_ours(_CONTENT, path)
+        with _CONTENT.explaining_damage(path):
+            arrays = map_arrays(path / _ARRAYS)
+            verify({name: arrays[name] for name in saved["checksums"]}, saved["checksums"])
+
+        def group(prefix: str) -> dict[str, np.ndarray]:
+            return {n.removeprefix(prefix): x for n, x in arrays.items() if n.startswith(prefix)}
+
+        state = State(group("tables."), group("accumulators."))
+        return Checkpoint(state, chunks_done, arrays["totals"].copy(), group("remembered."))
+
+    def _visible(self) -> list[Path]:
+        return list(self.folder.glob("[!.]*"))
 
     def _saved(self) -> list[int]:
-        return [int(path.name) for path in self.folder.glob("*") if path.name.isdecimal()]
+        return [int(path.name) for path in self._visible() if path.name.isdecimal()]
 
     def _remove_all_but(self, kept: int | None) -> None:
-        for path in list(self.folder.iterdir()):
-            if path.is_dir() and path.name != str(kept):
-                # Renamed first, so that a kill never leaves half a checkpoint under its number.
-                shutil.rmtree(path.rename(path.with_name(f"old-{path.name}")))
+        remove_partials(self.folder)
+        for chunks_done in set(self._saved()) - {kept}:
+            remove(self.folder / str(chunks_done))
 
 
-def _checkpointer() -> Any:
+def _read_version_1(path: Path) -> dict[str, Any]:
     import orbax.checkpoint as orbax
 
     alone = orbax.options.MultiprocessingOptions(
         primary_host=hosts.index(), active_processes={hosts.index()}
     )
-    handler = orbax.PyTreeCheckpointHandler(use_compression=False, multiprocessing_options=alone)
-    return orbax.Checkpointer(handler, multiprocessing_options=alone)
+    handler = orbax.PyTreeCheckpointHandler(multiprocessing_options=alone)
+    with tempfile.TemporaryDirectory() as plain:
+        link = Path(plain, path.name)
+        link.symlink_to(path)  # Orbax cannot read a path that holds a bracket or a backslash.
+        try:
+            return orbax.Checkpointer(handler, multiprocessing_options=alone).restore(link)
+        except Exception as error:  # Orbax's errors do not tell damage from a passing fault.
+            raise InputError(
+                f"{path} cannot be read ({error!r:.200}). Try again. If it is damaged, {OVERWRITE} "
+                "to train from the start."
+            ) from error

@@ -11,7 +11,7 @@ from w2vjax.options import Training
 
 def available_devices(model: Model, training: Training) -> list[Any]:
     """The devices that the run may use; none where the CPU kernel is the faster path."""
-    free_to_choose = model.kernel() and training.devices is None and hosts.count() == 1
+    free_to_choose = model.usable_kernel() and training.devices is None and hosts.count() == 1
     # JAX is slow to import, and finds accelerators only through these packages.
     if free_to_choose and not any(map(importlib.util.find_spec, ("jax_plugins", "libtpu"))):
         return []

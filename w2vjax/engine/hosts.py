@@ -44,6 +44,18 @@ def explaining_failures() -> Iterator[None]:
         ) from error
 
 
+@contextlib.contextmanager
+def refusing_together() -> Iterator[None]:
+    """If one host refuses to go on, all do. Otherwise the rest would wait for it."""
+    try:
+        yield
+    except InputError:
+        greatest([True])
+        raise
+    if greatest([False])[0]:
+        raise InputError("Another host cannot go on. Its message says why.")
+
+
 def require_same(value: Any, what: str) -> None:
     digest = hashlib.sha256(json.dumps(value, sort_keys=True).encode()).digest()
     number = int.from_bytes(digest[:4]) >> 1

@@ -11,8 +11,9 @@ import numpy as np
 from w2vjax.corpus import Corpus
 from w2vjax.engine.cpu.job import Job, Shape
 from w2vjax.errors import InputError
-from w2vjax.settings import Settings, setting
+from w2vjax.settings import Default, Settings, setting
 from w2vjax.vectors import Vectors
+from w2vjax.vectors.vectors import frozen
 
 if TYPE_CHECKING:
     from w2vjax.trainer import Trainer
@@ -56,6 +57,13 @@ class Bags:
     def sizes(self) -> np.ndarray:
         return np.diff(self.offsets)
 
+    def fit(self, rows: int) -> bool:
+        """Whether kernels, which index with these arrays unchecked, are safe with so many rows."""
+        offsets, members = self.offsets, self.members
+        is_whole = len(offsets) == len(self.scales) + 1 and (self.sizes > 0).all()
+        is_inside = members.min(initial=0) >= 0 and members.max(initial=0) < rows
+        return bool(is_whole and is_inside and offsets[0] == 0 and offsets[-1] == len(members))
+
     def combine(self, table: np.ndarray) -> np.ndarray:
         """Every bag's vector."""
         import scipy.sparse
@@ -85,6 +93,15 @@ class Table:
     accumulator: float = 0.3
     bags: Bags | None = None
 
+    def __post_init__(self) -> None:
+        if self.bags and not self.bags.fit(self.rows):
+            raise InputError(f"Each bag needs one or more of its table's {self.rows:,} rows.")
+
+    @property
+    def ids(self) -> int:
+        """How many ids there are to look up."""
+        return len(self.bags.scales) if self.bags else self.rows
+
     @property
     def rows(self) -> int:
         return self.keys if isinstance(self.keys, int) else len(self.keys)
@@ -92,6 +109,17 @@ class Table:
     def by_id(self, values: np.ndarray) -> np.ndarray:
         """What looking up each id gives."""
         return self.bags.combine(values) if self.bags else values
+
+
+def check_ids(batch: Batch, tables: dict[str, Table]) -> None:
+    """The CPU kernel would write outside a table, and XLA would take another row."""
+    for name, table in tables.items():
+        ids = batch[name]
+        if ids.min(initial=0) < -1 or ids.max(initial=0) >= table.ids:
+            raise InputError(
+                f"A batch's {name!r} has ids from {ids.min():,} to {ids.max():,}, but its table "
+                f"takes 0 to {table.ids - 1:,}, and -1 for none."
+            )
 
 
 class Batches(abc.ABC):
@@ -118,7 +146,12 @@ class Batches(abc.ABC):
 class Model(Settings, abc.ABC):
     """Subclass this to train an objective of your own."""
 
-    vector_size: int = setting(100, "Dimensions of each vector.", minimum=1, maximum=10_000)
+    vector_size: int = setting(
+        Default(100),
+        "Dimensions of each vector; with start_from, by default those of its vectors.",
+        minimum=1,
+        maximum=10_000,
+    )
     learning_rate: float | None = setting(
         None, "AdaGrad's first rate, which falls to 0. By default the model's own.", above=0
     )
@@ -127,6 +160,15 @@ class Model(Settings, abc.ABC):
     usual_epochs: ClassVar[int] = 5
     allows_bfloat16: ClassVar[bool] = False  # Whether accelerators may hand the loss such rows.
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if cls.kernel is not _kernel_covers(cls)[0]:
+            cls.__kernel_covers__ = _kernel_parts(cls)  # type: ignore[attr-defined]
+
+    def usable_kernel(self) -> Kernel | None:
+        """The kernel, unless a subclass has changed the loss or the batches that it was made for."""
+        return self.kernel() if _kernel_parts(type(self)) == _kernel_covers(type(self)) else None
+
     @property
     def name(self) -> str:
         return type(self).__name__.lower()
@@ -134,6 +176,17 @@ class Model(Settings, abc.ABC):
     @property
     def default_rate(self) -> float:
         return 0.5
+
+    def settings_from(self, data: Any) -> dict[str, Any]:
+        """The fields whose values were fixed when the data was made, with those values."""
+        return {}
+
+    def read_inputs(self, words: list[Any]) -> dict[str, np.ndarray]:
+        """What the model reads from files of its own. It defines the run; see `Trainer.inputs`."""
+        return {}
+
+    def advice_if_untrained(self) -> str:
+        return "Raise learning_rate or epochs, or give more text."
 
     def prepare(self, data: Any, trainer: "Trainer") -> Any:
         """Turns what was read, a `Corpus` or `Cooccurrences`, into what `batches` takes."""
@@ -165,8 +218,17 @@ class Model(Settings, abc.ABC):
         self, words: list[Any], tables: dict[str, Table], values: dict[str, np.ndarray]
     ) -> Vectors:
         """The result, from the trained `values` of the `tables`."""
-        return Vectors(words, tables["input"].by_id(values["input"]))
+        return Vectors(words, frozen(tables["input"].by_id(values["input"])))
 
     def rows_for(self, vectors: Vectors) -> dict[str, KeyedRows]:
         """Rows that give these vectors, for training to go on from: the inverse of `vectors`."""
         return {"input": (vectors.index_to_key, vectors.vectors)}
+
+
+def _kernel_parts(kind: type[Model]) -> list[Any]:
+    return [getattr(kind, name, None) for name in ("kernel", "objective", "batches", "targets")]
+
+
+def _kernel_covers(kind: type[Model]) -> list[Any]:
+    """Those parts as they were in the class that defined the kernel."""
+    return getattr(kind, "__kernel_covers__", [None])

@@ -3,13 +3,15 @@
 import math
 from typing import Any, NamedTuple
 
-from w2vjax import host
+from w2vjax import host, memory
 from w2vjax.engine import hosts
 from w2vjax.engine.model import Table
 from w2vjax.errors import InputError
 from w2vjax.options import Training
 
 _HOST_COPIES = 2.5  # The tables in training, their copy for saving, and the finished vectors.
+_KEY_BYTES = 150  # To look a key up, and to save it.
+_COMPILING_BYTES = 100 * 2**20
 _DEVICE_COPIES = 1.25  # The rest is for a step's rows and the chunks that wait.
 _SMALLER = "Lower vector_size or max_vocab, or raise min_count"
 
@@ -24,15 +26,15 @@ class Placement(NamedTuple):
         return bool(self.devices) and self.devices[0].platform != "cpu"
 
 
+def table_bytes(tables: dict[str, Table]) -> int:
+    return sum(4 * table.rows * (table.width + 1) for table in tables.values())
+
+
 def place(devices: list[Any], tables: dict[str, Table], training: Training) -> Placement:
-    size = sum(4 * table.rows * (table.width + 1) for table in tables.values())
-    needed, budget = math.ceil(_HOST_COPIES * size), host.memory_budget(training.memory_limit)
-    if needed > budget:
-        allowed = "are free" if training.memory_limit is None else "are allowed by memory_limit"
-        raise InputError(
-            f"The tables need {host.describe_bytes(needed)} of memory, and only "
-            f"{host.describe_bytes(budget)} {allowed}. {_SMALLER}."
-        )
+    size = table_bytes(tables)
+    keys = max(table.ids for table in tables.values())
+    needed = math.ceil(_HOST_COPIES * size) + _KEY_BYTES * keys + _COMPILING_BYTES
+    memory.require(needed, "Training these tables", f"{_SMALLER}.")
     if not devices:
         return Placement([], False, needed)
 

@@ -1,12 +1,10 @@
 """What a run shows on standard error."""
 
 import contextlib
-import sys
 import time
 from collections.abc import Iterator
 
-from tqdm import tqdm
-
+from w2vjax import terminal
 from w2vjax.engine.model import Batches
 
 
@@ -16,18 +14,16 @@ class Progress:
 
     def say(self, message: str) -> None:
         if self._shown:
-            tqdm.write(message, file=sys.stderr)
+            terminal.say(message)
 
     @contextlib.contextmanager
     def bar(self, batches: Batches, epochs: int, chunks_done: int) -> Iterator[None]:
         self._chunk_volume = batches.volume / batches.chunks
         self._times: list[float] = []
-        self._bar = tqdm(
+        self._bar = terminal.progress_bar(
+            batches.unit,
             total=batches.volume * epochs + 0.5,  # Shares of an epoch may round to just over it.
             initial=chunks_done * self._chunk_volume,
-            unit=f" {batches.unit}",
-            unit_scale=True,
-            mininterval=0.2 if sys.stderr.isatty() else 5,
             disable=not self._shown,
         )
         with self._bar:

@@ -22,13 +22,18 @@ def initial_state(tables: dict[str, Table], seed: int) -> State:
     random = np.random.default_rng(seed)
     state = State({}, {})
     for name, table in tables.items():
-        state.tables[name] = values = np.zeros((table.rows, table.width), np.float32)
+        state.tables[name] = initial_rows(table, table.rows, random)
         state.accumulators[name] = np.full(table.rows, table.accumulator, np.float32)
-        if table.spread:
-            random.random(out=values, dtype=np.float32)
-            values -= 0.5
-            values *= 2 * table.spread
     return state
+
+
+def initial_rows(table: Table, count: int, random: np.random.Generator) -> np.ndarray:
+    values = np.zeros((count, table.width), np.float32)
+    if table.spread:
+        random.random(out=values, dtype=np.float32)
+        values -= 0.5
+        values *= 2 * table.spread
+    return values
 
 
 def largest_value(state: State) -> float:

@@ -5,12 +5,16 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
+from w2vjax import memory
 from w2vjax.engine.model import Bags, KeyedRows, Table
 from w2vjax.errors import InputError
 from w2vjax.models.word2vec import Word2Vec
 from w2vjax.settings import setting
 from w2vjax.vectors import Subwords, SubwordVectors, Vectors
 from w2vjax.vectors.subwords import ngram_buckets
+from w2vjax.vectors.vectors import frozen
+
+_NGRAM_BYTES, _BUCKET_KEY_BYTES = 16, 56
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -53,7 +57,7 @@ class FastText(Word2Vec):
     ) -> Vectors:
         used = np.array(tables["input"].keys, object)[len(words) :].astype(np.int32)
         ngrams = Subwords(self.min_n, self.max_n, self.buckets, used, values["input"][len(words) :])
-        return SubwordVectors(words, tables["input"].by_id(values["input"]), ngrams)
+        return SubwordVectors(words, frozen(tables["input"].by_id(values["input"])), ngrams)
 
     def rows_for(self, vectors: Vectors) -> dict[str, KeyedRows]:
         words, hashing = vectors.index_to_key, (self.min_n, self.max_n, self.buckets)
@@ -77,6 +81,9 @@ class FastText(Word2Vec):
         """The buckets that the words use, and each word's bag of rows."""
         if not all(isinstance(word, str) for word in words):
             raise InputError("fastText needs words made of letters. For ids, use skip-gram.")
+        most = sum(map(len, words)) * (self.max_n - self.min_n + 1)
+        size = _NGRAM_BYTES * most + 5 * self.buckets + _BUCKET_KEY_BYTES * min(most, self.buckets)
+        memory.require(size, "Listing the n-grams", "Lower max_vocab, max_n or buckets.")
         offsets, hashes = ngram_buckets(words, self.min_n, self.max_n, self.buckets)
         used = np.zeros(self.buckets, bool)
         used[hashes] = True

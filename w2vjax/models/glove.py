@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 import numpy as np
 
 import w2vjax
-from w2vjax import morphology
+from w2vjax import memory, morphology
 from w2vjax.corpus import Corpus
-from w2vjax.counts import Cooccurrences, Counting, filter_counts
+from w2vjax.counts import Cooccurrences, Counting, draw_partners
+from w2vjax.counts.filtering import filter_by_partners
 from w2vjax.counts.partners import load_for_words
 from w2vjax.engine.model import Bags, Batch, Batches, Kernel, KeyedRows, Model, Table
 from w2vjax.errors import InputError
@@ -16,6 +17,7 @@ from w2vjax.models.glove_kernel import glove_kernel
 from w2vjax.sampling.cells import Cells
 from w2vjax.settings import setting
 from w2vjax.vectors import Vectors
+from w2vjax.vectors.vectors import frozen
 
 if TYPE_CHECKING:
     from w2vjax.trainer import Trainer
@@ -57,28 +59,36 @@ class GloVe(Counting, Model):
     def default_rate(self) -> float:
         return 0.4
 
-    def prepare(self, data: Corpus | Cooccurrences, trainer: "Trainer") -> Cooccurrences:
+    def settings_from(self, data: Corpus | Cooccurrences) -> dict[str, Any]:
+        if isinstance(data, Corpus):
+            return {}
+        used = {name: data.settings.get(name) for name in _COUNTING}
+        for name, value in used.items():
+            if getattr(self, name) not in (getattr(Counting, name), value):
+                raise InputError(f"{name} has no effect on counts that are already made.")
+        return used
+
+    def read_inputs(self, words: list[Any]) -> dict[str, np.ndarray]:
         path = self.filter_vectors
-        guide = None if path is None else load_for_words(path, data.words)
+        return {} if path is None else {"guide": load_for_words(path, words)}
+
+    def advice_if_untrained(self) -> str:
+        return f"Raise learning_rate or epochs, or lower x_max ({self.x_max:g}) to suit the counts."
+
+    def prepare(self, data: Corpus | Cooccurrences, trainer: "Trainer") -> Cooccurrences:
         counts = self._counted(data, trainer)
         if not self.filter_words:
             return counts
-        if guide is None:
-            shared = {name: getattr(self, name) for name in ("vector_size", "x_max", "alpha")}
-            with trainer.stage("first pass"):
-                guide = trainer.train_aside(counts, GloVe(**shared), self.filter_epochs).vectors
+        # Other hardware or libraries would give another first pass, and drop other cells.
+        guide = None if trainer.remembers("partners") else self._guide(counts, trainer)
         with trainer.stage("filter"):
-            spared = None if self.keep_inflections == "none" else morphology.inflected(counts.words)
-            filtered = filter_counts(
-                counts,
-                guide,
-                words=self.filter_words,
-                gamma=self.filter_gamma,
-                seed=trainer.training.seed,
-                keep_rows=spared,
-                keep_columns=spared if self.keep_inflections == "both" else None,
-                **trainer.resources,
-            )
+            seed, workers = trainer.training.seed, trainer.workers
+            drawing = {"words": self.filter_words, "seed": seed, "workers": workers}
+            partners = trainer.remembered("partners", lambda: draw_partners(guide, **drawing))
+            spared = trainer.remembered("spared", lambda: self._spared(counts.words)).astype(bool)
+            columns = spared & (self.keep_inflections == "both")
+            choice = partners, self.filter_gamma, seed, spared, columns
+            filtered = filter_by_partners(counts, *choice, workers)
         trainer.stats["cells_dropped"] = dropped = counts.cell_count - filtered.cell_count
         share = dropped / max(counts.cell_count, 1)
         trainer.progress.say(f"The filter dropped {dropped:,} cells ({share:.1%}).")
@@ -91,7 +101,7 @@ class GloVe(Counting, Model):
 
     def batches(self, data: Cooccurrences, trainer: "Trainer") -> Batches:
         trainer.stats["cells"] = data.cell_count
-        return Cells(data, trainer.training.seed, trainer.workers, trainer.memory)
+        return Cells(data, trainer.training.seed, trainer.workers, memory.available())
 
     def objective(self, rows: dict[str, Any], batch: Batch) -> tuple[Any, Any]:
         word, contexts, real = rows["input"], rows["output"], batch["output"] >= 0
@@ -107,7 +117,7 @@ class GloVe(Counting, Model):
         self, words: list[Any], tables: dict[str, Table], values: dict[str, np.ndarray]
     ) -> Vectors:
         both = values["input"][:, :-1] + values["output"][:, :-1]
-        return Vectors(words, tables["input"].by_id(both))
+        return Vectors(words, frozen(tables["input"].by_id(both)))
 
     def rows_for(self, vectors: Vectors) -> dict[str, KeyedRows]:
         if self.stem_endings:
@@ -115,14 +125,23 @@ class GloVe(Counting, Model):
         return dict.fromkeys(("input", "output"), (vectors.index_to_key, vectors.vectors / 2))
 
     def _counted(self, data: Corpus | Cooccurrences, trainer: "Trainer") -> Cooccurrences:
+        if isinstance(data, Cooccurrences):
+            return data
         counting = {name: getattr(self, name) for name in _COUNTING}
-        if isinstance(data, Corpus):
-            with trainer.stage("counting"):
-                return Cooccurrences.count(data, **counting, **trainer.resources)
-        for name, value in counting.items():
-            if value not in (getattr(Counting, name), data.settings.get(name)):
-                raise InputError(f"{name} has no effect on counts that are already made.")
-        return data
+        with trainer.stage("counting"):
+            return Cooccurrences.count(data, **counting, workers=trainer.workers)
+
+    def _guide(self, counts: Cooccurrences, trainer: "Trainer") -> Any:
+        """The vectors that say which words are unlike."""
+        if self.filter_vectors is not None:
+            return trainer.inputs.pop("guide")
+        shared = {name: getattr(self, name) for name in ("vector_size", "x_max", "alpha")}
+        with trainer.stage("first pass"):
+            return trainer.train_aside(counts, GloVe(**shared), self.filter_epochs).vectors
+
+    def _spared(self, words: list[Any]) -> np.ndarray:
+        none = np.zeros(len(words), bool)
+        return (none if self.keep_inflections == "none" else morphology.inflected(words)).view("u1")
 
 
 def _stem_and_ending_rows(words: list[Any]) -> tuple[list[Any], Bags]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from w2vjax import memory
 from w2vjax.compiling import compiled
 from w2vjax.engine.model import Batch
 
@@ -17,6 +18,7 @@ def huffman_paths(counts: np.ndarray) -> np.ndarray:
     levels = [above[np.argsort(order)]]
     while (parents := above[np.abs(levels[-1]) + len(counts) - 1] * (levels[-1] != 0)).any():
         levels.append(parents)
+        memory.require((len(levels) + 4) * parents.nbytes, "The Huffman tree", "Lower max_vocab.")
     return np.stack(levels, axis=1)
 
 

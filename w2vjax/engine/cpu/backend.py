@@ -41,6 +41,17 @@ class KernelBackend:
             for i, buffers in enumerate(kernel.new_buffers(self._shape, workers))
         ]
 
+    def step_bytes(self, sample: Batch) -> int:
+        """Buffers take memory only as far as a chunk fills them."""
+        shape = self._shape
+        owners = [*self._sides.values(), *([touches, *own] for _, touches, own in self._threads)]
+        tables = {id(side.values) for side in self._sides.values()}
+        arrays = {id(x): x for owner in owners for x in owner if isinstance(x, np.ndarray)}
+        size = sum(array.nbytes for key, array in arrays.items() if key not in tables)
+        filled = min(1, (group_count(sample) + 1) / shape.places)
+        weights = 32 * shape.inputs * shape.outputs  # What a kernel may make for one group.
+        return int(filled * size) + len(self._threads) * weights
+
     def load(self, state: State) -> None:
         for name, side in self._sides.items():
             parts = np.hsplit(state.tables[name], [self._shape.columns])

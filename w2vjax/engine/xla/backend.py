@@ -66,16 +66,34 @@ class XlaBackend:
             unroll=4 if accelerated else 1,
         )
 
+    def step_bytes(self, sample: Batch) -> int:
+        """As XLA's compiler counts them. An accelerator's steps take no memory of the host's."""
+        if self._mesh.local_devices[0].platform != "cpu":
+            return 0
+        held = {
+            name: DeviceTable(
+                *(
+                    jax.ShapeDtypeStruct(
+                        shape, np.float32, sharding=NamedSharding(self._mesh, spec)
+                    )
+                    for shape, spec in self._layout(table)
+                )
+            )
+            for name, table in self._tables.items()
+        }
+        program, arguments = self._program(self.stage(sample), np.zeros(0, np.float32))
+        usage = program.lower(held, *arguments).compile().memory_analysis()
+        return usage.temp_size_in_bytes * len(self._mesh.local_devices)
+
     def load(self, state: State) -> None:
-        spec = _BY_ROW if self._plan.split else _WHOLE
         self._held = {}
         for name, table in self._tables.items():
-            rows = (0, -table.rows % self._mesh.size if self._plan.split else 0)
-            values = np.pad(state.tables[name], [rows, (0, -table.width % _COLUMN_MULTIPLE)])
+            arrays = state.tables[name], state.accumulators[name], np.zeros((), np.float32)
             self._held[name] = DeviceTable(
-                self._put(values, spec),
-                self._put(np.pad(state.accumulators[name], rows), spec),
-                self._put(np.zeros((), np.float32), _WHOLE),
+                *(
+                    self._put(_padded(array, shape), spec)
+                    for array, (shape, spec) in zip(arrays, self._layout(table), strict=True)
+                )
             )
 
     def state(self) -> State:
@@ -98,12 +116,25 @@ class XlaBackend:
         return size + self._table_bytes < memory.get("bytes_limit", 0) / 2
 
     def train(self, staged: _Staged, rates: np.ndarray) -> jax.Array:
+        program, arguments = self._program(staged, rates)
+        self._held, totals = program(self._held, *arguments)
+        return totals
+
+    def _program(self, staged: _Staged, rates: np.ndarray) -> tuple[Any, tuple[Any, ...]]:
+        """What trains on a chunk, and its arguments after the tables."""
         plan = dataclasses.replace(self._plan, bag_room=staged.bag_room)
         rates = np.pad(rates, (0, group_count(staged.steps) - len(rates)))
         table_rates = {name: rates * table.rate for name, table in self._tables.items()}
-        run = _compiled(plan, self._mesh)
-        self._held, totals = run(self._held, self._bags, staged.steps, table_rates)
-        return totals
+        return _compiled(plan, self._mesh), (self._bags, staged.steps, table_rates)
+
+    def _layout(self, table: Table) -> list[tuple[tuple[int, ...], PartitionSpec]]:
+        """The padded shape and the sharding of each field of a `DeviceTable`."""
+        spec, shares = (_BY_ROW, self._mesh.size) if self._plan.split else (_WHOLE, 1)
+        rows, width = (
+            table.rows + -table.rows % shares,
+            table.width + -table.width % _COLUMN_MULTIPLE,
+        )
+        return [((rows, width), spec), ((rows,), spec), ((), _WHOLE)]
 
     def _put(self, array: np.ndarray, spec: PartitionSpec) -> jax.Array:
         sharding = NamedSharding(self._mesh, spec)
@@ -126,6 +157,12 @@ class XlaBackend:
         shares = group_count(steps) * self._mesh.size
         means = (x[steps[name]].reshape(shares, -1).mean(1) for name, x in self._bag_sizes.items())
         return math.ceil(100 * max((mean.max() for mean in means), default=0))
+
+
+def _padded(array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    padded = np.zeros(shape, np.float32)
+    padded[tuple(map(slice, array.shape))] = array
+    return padded
 
 
 def _grown(usual: int, needed: int) -> int:

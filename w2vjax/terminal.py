@@ -1,0 +1,44 @@
+"""Progress on standard error. A closed pipe, a lost terminal or a full log never stops the work."""
+
+import contextlib
+import sys
+from typing import Any
+
+from tqdm import tqdm
+
+
+class _StandardError:
+    def __getattr__(self, name: str) -> Any:
+        return getattr(sys.stderr, name)
+
+    def write(self, text: str) -> None:
+        self._attempt("write", text)
+
+    def flush(self) -> None:
+        self._attempt("flush")
+
+    def isatty(self) -> bool:
+        return bool(self._attempt("isatty"))
+
+    def _attempt(self, method: str, *arguments: str) -> Any:
+        with contextlib.suppress(OSError, ValueError):  # The second is for a closed file.
+            return sys.stderr and getattr(sys.stderr, method)(*arguments)
+
+
+_STREAM: Any = _StandardError()
+
+
+def say(message: str) -> None:
+    """Writes a line above any progress bar."""
+    tqdm.write(message, file=_STREAM)
+
+
+def progress_bar(unit: str, **options: Any) -> tqdm:
+    return tqdm(
+        file=_STREAM,
+        unit=f" {unit}",
+        unit_scale=True,
+        dynamic_ncols=_STREAM.isatty(),
+        mininterval=0.2 if _STREAM.isatty() else 5,
+        **options,
+    )
