@@ -1,0 +1,78 @@
+"""First rows for new words, from the old words around them (Khodak et al. 2018, "a la carte").
+
+A word is described by the weighted mean of its contexts' old vectors. The old words that occur in
+the new text show how such a description maps to a row. On little text this finds far better
+neighbours than training does, as it has a matrix to learn and not a row for every context.
+"""
+
+import dataclasses
+import os
+
+import numpy as np
+
+from w2vjax.corpus import BREAK, Corpus
+from w2vjax.counts import Cooccurrences
+from w2vjax.counts.cells import offsets_of
+from w2vjax.vectors.search import unit_rows
+
+_MOST_TOKENS = 2_000_000  # In more text than this, training alone does well.
+_MOST_EXAMPLES = 20_000
+_RIDGE = 0.3
+_HALF_TRUSTED_COUNT = 10
+
+
+class Contexts:
+    """Each word's description. `old` is `[V, D]`, with zeros where `is_old` is false."""
+
+    def __init__(
+        self, data: Corpus | Cooccurrences, old: np.ndarray, is_old: np.ndarray, workers: int
+    ) -> None:
+        import scipy.sparse
+
+        counts = data if isinstance(data, Cooccurrences) else _count_some(data, workers)
+        directions = unit_rows(old - old[is_old].mean(axis=0)) * is_old[:, None]
+        sums = np.maximum(counts.row_sums, 1e-30)
+        self._descriptions = np.zeros(old.shape, np.float32)
+        self.old_share = np.zeros(len(old))  # Of each word's contexts.
+        for rows, (lengths, columns, values) in counts.blocks():
+            owners = np.repeat(np.arange(rows.start, rows.stop), lengths)
+            association = np.log(values * sums.sum() / (sums[owners] * sums[columns]))
+            weights = (np.maximum(association, 0) * np.sqrt(values)).astype(np.float32)
+            shape = (len(lengths), len(old))
+            matrix = scipy.sparse.csr_array((weights, columns, offsets_of(lengths)), shape)
+            self._descriptions[rows] = unit_rows(matrix @ directions)
+            self.old_share[rows] = matrix @ is_old / np.maximum(matrix.sum(axis=1), 1e-30)
+        self._examples = np.flatnonzero(is_old & (self.old_share > 0))[:_MOST_EXAMPLES]
+        seen = occurrences(counts)[self._examples, None]
+        self._weights = seen / (seen + _HALF_TRUSTED_COUNT)
+
+    def predict(self, rows: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, float]:
+        """The `wanted` rows, from the old ones; and the share of their variance that is explained."""
+        if len(self._examples) < 2:
+            return rows[wanted], 0.0
+        weights, size = self._weights, self._descriptions.shape[1]
+        inputs, targets = self._descriptions[self._examples], rows[self._examples]
+        usual_input, usual = ((weights * x).sum(axis=0) / weights.sum() for x in (inputs, targets))
+        inputs, targets = (np.sqrt(weights) * x for x in (inputs - usual_input, targets - usual))
+        gram = inputs.T @ inputs
+        ridge = (_RIDGE * np.trace(gram) / size + 1e-9) * np.eye(size)
+        mapping = np.linalg.solve(gram + ridge, inputs.T @ targets)
+        variance = np.square(targets).sum()
+        explained = 1 - np.square(targets - inputs @ mapping).sum() / (variance + 1e-30)
+        # A regression shrinks towards the mean, where all new words would be each other's neighbours.
+        length = np.sqrt(variance / weights.sum()) * float(os.environ.get("GAIN", 1))
+        offsets = unit_rows((self._descriptions[wanted] - usual_input) @ mapping)
+        return usual + length * offsets, float(explained)
+
+
+def occurrences(data: Corpus | Cooccurrences) -> np.ndarray:
+    """How often each word occurs. A bare matrix is taken to be counted as ours are by default."""
+    if isinstance(data, Corpus) or data.token_count:
+        return data.word_counts
+    return data.row_sums / 6
+
+
+def _count_some(corpus: Corpus, workers: int) -> Cooccurrences:
+    ids = np.append(corpus.ids[:_MOST_TOKENS], np.int32(BREAK))
+    counts = np.bincount(ids[ids != BREAK], minlength=len(corpus.words))
+    return Cooccurrences.count(dataclasses.replace(corpus, ids=ids, counts=counts), workers=workers)
