@@ -1,30 +1,33 @@
 """What this machine offers a job: cores, memory and a cache folder."""
 
+import contextlib
 import math
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import platformdirs
 import psutil
 
+from w2vjax import cgroups
 from w2vjax.errors import InputError
 
 _UNITS = {"": 1, "K": 2**10, "M": 2**20, "G": 2**30, "T": 2**40}
 
 
 def usable_cores() -> int:
-    """The cores that this process may use, within a container's quota."""
+    """The cores that this process may use, within its control groups and its Slurm job."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    if quota := _control_group_limit("cpu.max"):
-        return max(1, min(cores or 1, round(quota[0] / quota[1])))
-    return cores or 1
+    cores = cores or 1
+    return max(1, min(cores, _slurm_cores() or cores, *map(round, cgroups.core_quotas())))
 
 
 def memory_budget(limit: int | str | None) -> int:
-    """The bytes in `limit` (such as `"4G"` or `"512MB"`), or else the memory that is free."""
+    """The bytes in `limit` (such as `"4G"` or `"512MB"`), or else those left to allocate."""
     if limit is None:
-        return min([psutil.virtual_memory().available, *_control_group_limit("memory.max")])
+        free = psutil.virtual_memory().available
+        return max(0, min([free, *cgroups.free_memories(), *_left_to_this_process()]))
     match = re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([KMGT])I?)?B?", str(limit).strip().upper())
     if not match:
         raise InputError(f"memory_limit must be a size such as 4G or 512M, not {limit!r}.")
@@ -36,14 +39,31 @@ def describe_bytes(count: float) -> str:
 
 
 def cache_folder() -> Path:
-    """Where downloads and compiled programs are kept."""
-    return Path(
-        os.environ.get("W2VJAX_CACHE") or platformdirs.user_cache_dir("w2vjax")
-    ).expanduser()
+    """The first choice for downloads and compiled code. It may not be writable."""
+    with contextlib.suppress(RuntimeError):  # The user has no home.
+        chosen = os.environ.get("W2VJAX_CACHE") or platformdirs.user_cache_dir("w2vjax")
+        return Path(chosen).expanduser()
+    return Path(os.devnull, "w2vjax")  # Nothing can be made there.
 
 
-def _control_group_limit(name: str) -> list[int]:
-    """The numbers in one of Linux's cgroup v2 limit files; none if there is no limit."""
-    path = Path("/sys/fs/cgroup", name)
-    words = path.read_text().split() if path.exists() else []
-    return [] if "max" in words else [int(word) for word in words]
+def _left_to_this_process() -> Iterator[int]:
+    """Under Slurm's allocation, which some clusters enforce by polling, and `ulimit -v` or `-d`."""
+    if not psutil.LINUX:
+        return
+    process = psutil.Process()
+    held = process.memory_info()
+    if megabytes := _slurm("MEM_PER_NODE") or _slurm("MEM_PER_CPU") * _slurm_cores():
+        yield megabytes * 2**20 - (held.rss - held.shared)
+    for resource, used in ((psutil.RLIMIT_AS, held.vms), (psutil.RLIMIT_DATA, held.data)):
+        if (allowed := process.rlimit(resource)[0]) != psutil.RLIM_INFINITY:
+            yield allowed - used
+
+
+def _slurm_cores() -> int:
+    return _slurm("CPUS_PER_TASK") or _slurm("CPUS_ON_NODE")
+
+
+def _slurm(name: str) -> int:
+    """0 stands for no limit, as it does in Slurm."""
+    value = os.environ.get(f"SLURM_{name}", "")
+    return int(value) if value.isdecimal() else 0
