@@ -1,12 +1,67 @@
 """The decorator for functions that numba compiles once and keeps between runs."""
 
-from collections.abc import Callable
+import functools
+import logging
+import pickle
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core import caching, compiler, serialize
+
+from w2vjax.caching import dependencies
+from w2vjax.caching.folders import user_folders
+from w2vjax.caching.store import Store
+
+_VARIANTS = 12  # Of one kernel: for other argument types, processors and versions.
+_LOG = logging.getLogger(__name__)
 
 
 def compiled(function: Callable[..., Any] | None = None, **options: Any) -> Any:
-    """`numba.njit` without the GIL, and with a cache."""
-    decorate = numba.njit(cache=True, nogil=True, **options)
-    return decorate(function) if function else decorate
+    """`numba.njit` without the GIL, and with a cache that is never stale and never fails."""
+    if function is None:
+        return functools.partial(compiled, **options)
+    kernel: Any = numba.njit(nogil=True, **options)(function)
+    if kernel is not function:  # It is, under NUMBA_DISABLE_JIT.
+        kernel._cache = _KernelCache(kernel)
+    return kernel
+
+
+def _folders() -> Iterator[Path]:
+    if chosen := getattr(numba.config, "CACHE_DIR", None):
+        yield Path(chosen, "w2vjax-kernels")
+    else:
+        yield Path(__file__).with_name("__pycache__") / "kernels"
+    yield from user_folders("kernels")
+
+
+class _KernelCache(caching.NullCache):
+    """Stands where `cache=True` puts numba's own. That has no public way to change its key."""
+
+    def __init__(self, kernel: Any) -> None:
+        self._kernel = kernel
+        self._name = re.sub(r"[^\w.]", "", f"{kernel.__module__}.{kernel.__qualname__}")
+        self._store = Store(self._name, _folders, _VARIANTS)
+        self._keys: dict[Any, str] = {}
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        self._keys.pop(signature, None)
+        try:
+            key = self._keys[signature] = dependencies.digest(self._kernel, signature)
+            if stored := self._store.get(key):
+                return compiler.CompileResult._rebuild(context, *pickle.loads(stored))
+        except Exception:  # Whatever went wrong, compiling gives the right kernel.
+            _LOG.debug("%s cannot come from the cache.", self._name, exc_info=True)
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        # Dynamic globals are addresses, which hold only in this process.
+        if signature not in self._keys or result.library.has_dynamic_globals:
+            return
+        try:
+            self._store.put(self._keys[signature], serialize.dumps(result._reduce()))
+        except Exception:
+            _LOG.debug("%s cannot be cached.", self._name, exc_info=True)

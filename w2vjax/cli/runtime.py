@@ -4,7 +4,7 @@ import dataclasses
 import importlib.util
 import os
 
-from w2vjax import host
+from w2vjax.caching import xla
 from w2vjax.errors import InputError
 from w2vjax.settings import Settings, setting
 
@@ -22,9 +22,8 @@ class Cluster(Settings):
 
 
 def cache_compilations() -> None:
-    """Keeps XLA's programs between runs. JAX reads these variables if it is imported at all."""
-    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(host.cache_folder() / "xla"))
-    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.2")
+    """Keeps XLA's programs between runs."""
+    xla.request()
 
 
 def join_cluster(cluster: Cluster) -> None:

@@ -1,9 +1,9 @@
 """Finds the devices that a run may use."""
 
-import importlib.util
 from typing import Any
 
-from w2vjax.engine import hosts
+from w2vjax.caching import xla
+from w2vjax.engine import accelerators, hosts
 from w2vjax.engine.model import Model
 from w2vjax.errors import InputError
 from w2vjax.options import Training
@@ -12,12 +12,11 @@ from w2vjax.options import Training
 def available_devices(model: Model, training: Training) -> list[Any]:
     """The devices that the run may use; none where the CPU kernel is the faster path."""
     free_to_choose = model.kernel() and training.devices is None and hosts.count() == 1
-    # JAX is slow to import, and finds accelerators only through these packages.
-    if free_to_choose and not any(map(importlib.util.find_spec, ("jax_plugins", "libtpu"))):
+    if free_to_choose and not accelerators.may_be_usable():  # JAX is slow to import.
+        accelerators.warn_if_unused()
         return []
-    import jax
-
-    devices = jax.devices()
+    devices = accelerators.jax_devices()
+    xla.start_if_requested()
     if free_to_choose and devices[0].platform == "cpu":
         return []
     if training.devices is not None and training.devices > len(devices):
