@@ -30,11 +30,16 @@ PROJECT = {
     "middle.py": "import numba\nfrom leaf import leaf\nmiddle = numba.njit(lambda: leaf())",
     "stubs.py": "def stub(): ...",
     "overloads.py": "import numba, stubs\nnumba.extending.overload(stubs.stub)(lambda: lambda: 2)",
+    "methods.py": """
+from numba import extending, types
+from leaf import leaf
+extending.overload_method(types.Integer, "method")(lambda number: lambda number: leaf())
+""",
     "records.py": "from collections import namedtuple\nPair = namedtuple('Pair', 'wanted other')",
     "unrelated.py": "UNUSED = 1",
     "kernels.py": """
 import json, os
-import overloads, package.inner, records, unrelated
+import methods, overloads, package.inner, records, unrelated
 from constants import CLOSED, DIRECT, TABLE
 from middle import middle
 from stubs import stub
@@ -51,6 +56,7 @@ kernels = {
     "attribute": kernel(lambda: package.inner.DOTTED),
     "helper's helper": kernel(lambda: middle()),
     "overload": kernel(lambda: stub()),
+    "method": kernel(lambda: len(()).method()),
     "closure": closure(CLOSED),
     "environment": kernel(lambda: SETTING),
     "argument's class": kernel(lambda pair: pair.wanted),
@@ -188,6 +194,7 @@ def test_a_kernel_goes_to_the_first_folder_that_takes_it(blocked, compiles, plac
 def test_a_full_disk_keeps_no_part_of_a_kernel(compiles, tmp_path):
     resource = pytest.importorskip("resource")
     code = f"import resource; resource.setrlimit({resource.RLIMIT_FSIZE}, (100, 100))\n"
+    code += "from w2vjax.caching import folders; folders.SHARED_MEMORY = ''\n"
     code += "import scaling; scaling.FACTOR = 2; print(scaling.scale(21))"
     result = python("-c", code, PYTHONPATH=f"{ROOT}{os.pathsep}{tmp_path}", TMPDIR=tmp_path)
     assert (result.stdout, result.stderr) == ("42\n", "")
