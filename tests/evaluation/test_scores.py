@@ -9,6 +9,7 @@ import pytest
 from gensim.test.utils import datapath
 
 from w2vjax import Vectors, evaluate, load
+from w2vjax.corpus import make_tokenizer
 from w2vjax.errors import InputError
 from w2vjax.evaluation import Accuracy, catalogue, score_analogies, score_similarity, scoring
 from w2vjax.evaluation.reading import read_set
@@ -99,3 +100,40 @@ def test_downloads_are_checked_and_cached(vectors, tmp_path, monkeypatch):
         evaluate(vectors, download=True)
         server.shutdown()
     assert evaluate(vectors, download=True).similarities["set"].covered == 1
+
+
+def key_found(tmp_path, keys, word):
+    """The key that a set's word finds, or None."""
+    for row, key in enumerate(keys):
+        matrix = np.eye(len(keys) + 2)
+        matrix[-2] = matrix[row]
+        (tmp_path / "set").write_text(f"{word}\tnear\t9\n{word}\tfar\t1\n", "utf-8")
+        if score_similarity(Vectors([*keys, "near", "far"], matrix), tmp_path / "set").pearson:
+            return key
+    return None
+
+
+@pytest.mark.parametrize(
+    "word",
+    ["İzmir", "I\u0307zmir", "Maße", "Masse", "ΟΔΟΣ", "Cafe\u0301", "co\xadop", "می\u200cروم"],
+)
+def test_a_word_finds_the_key_that_our_tokenizer_made(tmp_path, word):
+    tokenize = make_tokenizer({"tokenizer": "words"})
+    keys = tokenize("Masse Maße İzmir οδοσ ΟΔΟΣ café coop میروم می\u200cروم")
+    assert [key_found(tmp_path, keys, word)] == tokenize(word)
+
+
+@pytest.mark.parametrize(
+    ("word", "key"), [("STRASSE", "straße"), ("ILIK", "ılık"), ("Maße", None), ("7", 7)]
+)
+def test_only_capitals_stand_for_several_spellings(tmp_path, word, key):
+    assert key_found(tmp_path, ["masse", "straße", "ılık", 7], word) == key
+
+
+def test_the_command_takes_the_columns(cli, tmp_path):
+    (tmp_path / "vectors.txt").write_text("a 1 0\nb 1 1\nc -1 1\n")
+    (tmp_path / "set.txt").write_text("a b 1 9\nb c 2 5\na c 3 1\n")
+    command = ["evaluate", tmp_path / "vectors.txt", f"--eval_dir={tmp_path}/set.txt", "--json"]
+    assert "--columns" in cli(*command).stderr
+    report = json.loads(cli(*command, "--columns=1,2,4").stdout)
+    assert report["similarities"]["set"]["spearman"] == pytest.approx(1)

@@ -72,7 +72,9 @@ def test_round_trips_keep_every_bit(format, data, size):
     written = Vectors(keys, data.draw(arrays("f4", (len(keys), size), elements=values)))
     with tempfile.TemporaryDirectory() as folder:
         written.export(Path(folder, "out"), format)
-        assert_same(load(Path(folder, "out")), written)
+        # With no header, numbers as the only keys make the file look like a bare matrix.
+        is_bare = format == "glove" and all(reader.is_number(key.encode()) for key in keys)
+        assert_same(load(Path(folder, "out"), no_header=is_bare or None), written)
 
 
 @pytest.mark.parametrize("format", FORMATS)

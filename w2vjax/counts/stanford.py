@@ -11,6 +11,7 @@ import numpy as np
 from w2vjax.counts.cells import Block, Cells, block_of, first_bad_value, offsets_of, spool
 from w2vjax.counts.streaming import PIECE, row_ranges
 from w2vjax.errors import InputError
+from w2vjax.vectors.lines import numbered_lines
 
 if TYPE_CHECKING:
     from w2vjax.counts.cooccurrences import Cooccurrences
@@ -56,12 +57,8 @@ def write(counts: "Cooccurrences", directory: Path) -> None:
 def read_vocabulary(path: Path) -> tuple[list[str], np.ndarray]:
     if not path.is_file():
         raise InputError(f"{path} is missing. Put there the vocabulary that `cooccur` was given.")
-    try:
-        text = path.read_text("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 at byte {error.start:,}. Convert it.") from error
     counts: dict[str, int] = {}
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in numbered_lines(path):
         if not line.strip(" \t"):
             continue
         if not (match := _LINE.fullmatch(line)):

@@ -1,20 +1,22 @@
 """Reads analogy questions and rated word pairs from the files in which they circulate."""
 
-import csv
+import collections
 import dataclasses
-import io
+import itertools
 import re
 from pathlib import Path
 
 from w2vjax.errors import InputError
-from w2vjax.files import StrPath, open_binary
+from w2vjax.evaluation.columns import NUMBER, Columns, are_numbers, find_columns, given_columns
+from w2vjax.evaluation.rows import Row, read_rows
+from w2vjax.files import StrPath
 
-# A decimal comma can only reach a cell where commas do not separate, or in quotes.
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
-_BROKEN_RATING = re.compile(r"-?(nan|inf|infinity|n/?a|null|none|#.*|.*\d\W\d.*|\W*)", re.I)
-_LINES_SAMPLED = 50
-
-Row = tuple[int, list[str]]  # A line's number and its cells.
+_VALUE = re.compile(r"-?(nan|inf|infinity|n/?a|null|none|#.*|.*\d[.,]\d.*|[\W\d]*|\d+e.?\d+)", re.I)
+_TITLE_OR_WORD = re.compile(r":\w[\w-]+")
+_ADVICE = (
+    "Name the columns of two words and a rating, or of four words, as in --columns=2,3,5 "
+    "(in Python, columns=). A # before a line makes it a comment."
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,102 +34,98 @@ class WordPairs:
     ratings: list[float]
 
 
-def read_set(path: StrPath) -> Analogies | WordPairs:
-    """Reads either kind of file. Analogies have `: section` lines, or four words a line."""
-    rows = _read_rows(Path(path))
-    if not rows:
+def read_set(path: StrPath, columns: Columns | None = None) -> Analogies | WordPairs:
+    """Reads either kind of file. Unless `columns` names them, columns in doubt are refused."""
+    header, rows = _split_header(read_rows(Path(path).expanduser()))
+    names = [name.lstrip("# ").lower() for name in header]
+    items = [row for row in rows if row.title is None] or rows
+    if not items:
         raise InputError(f"{path} holds no analogies or word pairs.")
-    has_sections = any(_is_section(cells) for _, cells in rows)
-    if has_sections or all(len(cells) == 4 and not _has_rating(cells) for _, cells in rows):
-        return _analogies(path, rows)
-    return _word_pairs(path, rows)
+    table = _table(items)
+    if columns is not None:
+        places = given_columns(path, columns, names)
+    elif not (places := find_columns(table, names, has_titles=len(items) < len(rows))):
+        which = f"which of the columns {header} they are" if header else "which they are"
+        problem = "expected two words and a rating, or the four words of an analogy"
+        raise _refusal(path, items[0], f"{problem}, but cannot tell {which} in")
+    # A word with a space or comma in it would push the rest of its row to the right.
+    width = None if columns is not None else max(len(table), len(names))
+    return (_analogies if len(places) == 4 else _word_pairs)(path, rows, places, width)
 
 
-def _read_rows(path: Path) -> list[Row]:
-    try:
-        with io.TextIOWrapper(open_binary(path), "utf-8-sig") as file:
-            lines = [(number, line.strip(" \n")) for number, line in enumerate(file, 1)]
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text ({error.reason}). Save it as UTF-8.") from error
-    lines = [(number, line) for number, line in lines if line and not line.startswith("#")]
-    sample = [line for _, line in lines[-_LINES_SAMPLED:]]
-    separators = (
-        s for s in "\t;|," if 2 * sum(line.count(s) >= 2 for line in sample) > len(sample)
-    )
-    separator = next(separators, None)
-    rows = [(number, _split(line, separator)) for number, line in lines]
-    return [(number, cells) for number, cells in rows if cells and not cells[0].startswith("#")]
+def _split_header(lines: list[Row]) -> tuple[list[str], list[Row]]:
+    """The columns' names, if any, and the rows that are neither comments nor above the table."""
+    rows = [row for row in lines if not row.is_comment]
+    items = [row for row in rows if row.title is None]
+    table = _table(items)
+    numeric = [place for place, column in enumerate(table) if are_numbers(column)]
+    place = min(numeric, key=lambda place: place < 2, default=None)  # Words may be numbers.
+
+    def is_heading(row: Row) -> bool:
+        """Whether it names word columns, or has a name where other rows have a number."""
+        if place is None or len(row.cells) < len(table):
+            return _names_words(row) or (place is not None and len(row.cells) == 1)
+        is_long_pair = len(row.cells) > len(table) and NUMBER.fullmatch(row.cells[-1])
+        return _names_words(row) or not (_VALUE.fullmatch(row.cells[place]) or is_long_pair)
+
+    end = next((n for n, row in enumerate(items) if _has_number(row, place)), 1)
+    headers = [row for row in items[:end] if len(row.cells) >= len(table) and is_heading(row)]
+    if headers:
+        header = min(headers, key=lambda row: len(row.cells))
+        return header.cells, [
+            row for row in rows if row.line > header.line or row.title is not None
+        ]
+    titles = {row.line for row in itertools.takewhile(is_heading, items[:end])}
+    comments = itertools.takewhile(lambda row: row.is_comment, lines)
+    names = [row.cells[-len(table) :] for row in comments if _names_words(row)]
+    return names[-1] if names else [], [row for row in rows if row.line not in titles]
 
 
-def _split(line: str, separator: str | None) -> list[str]:
-    if separator is None or separator not in line:
-        return line.split()
-    try:
-        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    except csv.Error:  # An enormous cell; the row is then refused with its line number.
-        return [line]
-    cells = [cell.strip() for cell in cells]
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
+def _names_words(row: Row) -> bool:
+    return len(re.findall(r"\bword[ _]?[1-4a-d]\b", row.text, re.IGNORECASE)) > 1
 
 
-def _is_section(cells: list[str]) -> bool:
-    return cells[0].startswith(":") and len(cells) < 4 and not _has_rating(cells)
+def _has_number(row: Row, place: int | None) -> bool:
+    return place is not None and any(map(NUMBER.fullmatch, row.cells[place : place + 1]))
 
 
-def _has_rating(cells: list[str]) -> bool:
-    return any(map(_NUMBER.fullmatch, cells[2:]))
+def _table(rows: list[Row]) -> list[tuple[str, ...]]:
+    """The columns of the rows that have the usual number of cells."""
+    widths = collections.Counter(len(row.cells) for row in rows)
+    usual = max(widths, key=lambda width: (width > 2, widths[width], width == 4, -width), default=0)
+    return list(zip(*(row.cells for row in rows if len(row.cells) == usual), strict=True))
 
 
-def _analogies(path: StrPath, rows: list[Row]) -> Analogies:
+def _analogies(path: StrPath, rows: list[Row], places: list[int], width: int | None) -> Analogies:
     sections: dict[str, list[list[str]]] = {}
     name = "all"
-    for number, cells in rows:
-        if _is_section(cells):
-            name = " ".join(cells).lstrip(": ")
-        elif len(cells) == 4 and all(cells):
-            sections.setdefault(name, []).append(cells)
+    for row in rows:
+        words = [row.cells[place] for place in places if place < len(row.cells)]
+        if row.title is not None:
+            name = row.title
+        elif len(words) < 4 or not all(words) or (width and len(row.cells) > width):
+            raise _refusal(path, row, "an analogy needs four words, not")
+        elif width and _TITLE_OR_WORD.fullmatch(words[0]):
+            raise _refusal(path, row, "put a space after the colon if a section starts at")
         else:
-            raise InputError(
-                f"{path}, line {number}: an analogy needs four words, not {_quoted(cells)}."
-            )
+            sections.setdefault(name, []).append(words)
     return Analogies(sections)
 
 
-def _word_pairs(path: StrPath, rows: list[Row]) -> WordPairs:
-    first = next((place for place, (_, cells) in enumerate(rows) if _has_rating(cells)), None)
-    if first is None:
-        raise InputError(
-            f"{path}, line {rows[0][0]}: expected two words and a rating, or the four words of an "
-            f"analogy, not {_quoted(rows[0][1])}."
-        )
-    word, rating = _columns([cells for _, cells in rows[first:]])
-    # What comes before is a title or a header, unless it is a pair whose rating is broken.
-    before = rows[first - 1][1] if first else []
-    is_pair = len(before) >= word + 2 and _BROKEN_RATING.fullmatch("".join(before[rating:][:1]))
-    rows = rows[first - bool(is_pair) :]
-    for number, cells in rows:
-        has_words = len(cells) > rating and all(cells[word : word + 2])
-        if not has_words or not _NUMBER.fullmatch(cells[rating]):
-            raise InputError(
-                f"{path}, line {number}: expected two words, and a rating in column {rating + 1}, "
-                f"not {_quoted(cells)}."
-            )
-    return WordPairs(
-        pairs=[(cells[word], cells[word + 1]) for _, cells in rows],
-        ratings=[float(cells[rating].replace(",", ".")) for _, cells in rows],
-    )
+def _word_pairs(path: StrPath, rows: list[Row], places: list[int], width: int | None) -> WordPairs:
+    pairs, ratings = [], []
+    for row in rows:
+        first, second, rating = ("".join(row.cells[place : place + 1]) for place in places)
+        if row.title is not None and not NUMBER.fullmatch(rating):
+            continue
+        is_shifted = width and any(map(NUMBER.fullmatch, row.cells[width:]))
+        if not (first and second and NUMBER.fullmatch(rating)) or is_shifted:
+            problem = f"expected two words, and a rating in column {places[2] + 1}, not"
+            raise _refusal(path, row, problem)
+        pairs.append((first, second))
+        ratings.append(float(rating.replace(",", ".")))
+    return WordPairs(pairs, ratings)
 
 
-def _columns(table: list[list[str]]) -> tuple[int, int]:
-    """The column of the first word, after any row numbers, and the first one of numbers beyond."""
-    first_row = table[0]
-    is_numbered = len(first_row) > 3 and all(not row[0] or row[0].isdigit() for row in table)
-    word = int(is_numbered and not _NUMBER.fullmatch(first_row[2]))
-    columns = range(word + 2, len(first_row))
-    return word, next(column for column in columns if _NUMBER.fullmatch(first_row[column]))
-
-
-def _quoted(cells: list[str]) -> str:
-    return repr(" ".join(cells)[:80])
+def _refusal(path: StrPath, row: Row, problem: str) -> InputError:
+    return InputError(f"{path}, line {row.line}: {problem} {row.text[:80]!r}. {_ADVICE}")

@@ -7,6 +7,7 @@ import numpy as np
 
 from w2vjax.errors import InputError
 from w2vjax.evaluation.catalogue import downloaded_sets, local_sets
+from w2vjax.evaluation.columns import Columns
 from w2vjax.evaluation.reading import Analogies, WordPairs, read_set
 from w2vjax.evaluation.report import Accuracy, AnalogyScore, Report, SimilarityScore
 from w2vjax.files import StrPath
@@ -25,16 +26,19 @@ def evaluate(
     *,
     restrict_vocab: int | None = ANALOGY_VOCABULARY,
     download: bool = False,
+    columns: Columns | None = None,
 ) -> Report:
     """Scores vectors on every set in `eval_dir`, or else on Google's analogies and WordSim-353.
 
     Analogies use the `restrict_vocab` commonest words, and similarity uses all. `download` adds
-    the other standard similarity sets.
+    the other standard similarity sets. `columns` says where the sets in `eval_dir` have two words
+    and a rating, or four words: by name, or by number from 1.
     """
-    paths = local_sets(eval_dir)
-    if download:
-        paths = downloaded_sets() | paths
-    sets = {name: read_set(path) for name, path in paths.items()}
+    if columns is not None and eval_dir is None:
+        raise InputError("columns describes your own sets. Name them with --eval_dir.")
+    own = {name: read_set(path, columns) for name, path in local_sets(eval_dir).items()}
+    fetched = downloaded_sets() if download else {}
+    sets = {name: read_set(path) for name, path in fetched.items()} | own
     common, whole = _Scorer(vectors, restrict_vocab), _Scorer(vectors, None)
     return Report(
         {name: common.analogies(s) for name, s in sets.items() if isinstance(s, Analogies)},
@@ -43,20 +47,28 @@ def evaluate(
 
 
 def score_analogies(
-    vectors: Vectors, path: StrPath, restrict_vocab: int | None = ANALOGY_VOCABULARY
+    vectors: Vectors,
+    path: StrPath,
+    restrict_vocab: int | None = ANALOGY_VOCABULARY,
+    *,
+    columns: Columns | None = None,
 ) -> AnalogyScore:
     """How often the word nearest to b - a + c, other than those three, is d."""
-    questions = read_set(path)
+    questions = read_set(path, columns)
     if not isinstance(questions, Analogies):
         raise InputError(f"{path} holds rated word pairs, not analogies.")
     return _Scorer(vectors, restrict_vocab).analogies(questions)
 
 
 def score_similarity(
-    vectors: Vectors, path: StrPath, restrict_vocab: int | None = None
+    vectors: Vectors,
+    path: StrPath,
+    restrict_vocab: int | None = None,
+    *,
+    columns: Columns | None = None,
 ) -> SimilarityScore:
     """How well the cosines of word pairs correlate with their ratings."""
-    pairs = read_set(path)
+    pairs = read_set(path, columns)
     if not isinstance(pairs, WordPairs):
         raise InputError(f"{path} holds analogies, not rated word pairs.")
     return _Scorer(vectors, restrict_vocab).similarity(pairs)
@@ -103,8 +115,19 @@ class _Scorer:
 
     def _find(self, lines: list[list[str]] | list[tuple[str, str]], width: int) -> np.ndarray:
         """The row of each word in each line, or -1."""
-        find = functools.cache(lambda word: self.rows.get(folded(word), -1))
+        find = functools.cache(self._row)
         return np.fromiter(map(find, itertools.chain(*lines)), int).reshape(-1, width)
+
+    def _row(self, word: str) -> int:
+        if (row := self.rows.get(folded(word), -1)) < 0 and word.isupper():
+            return self._rows_by_capitals.get(folded(word), -1)
+        return row
+
+    @functools.cached_property
+    def _rows_by_capitals(self) -> dict[str, int]:
+        """Capitals lose letters: STRASSE may stand for straße, and ILIK for ılık."""
+        rows = sorted((row, word) for word, row in self.rows.items() if not word.isascii())
+        return {folded(word.upper()): row for row, word in reversed(rows)}
 
 
 def _answer(matrix: np.ndarray, commonest_forms: np.ndarray, questions: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ import numpy as np
 
 from w2vjax.errors import InputError
 from w2vjax.threads import in_order
+from w2vjax.vectors.lines import LONGEST_KEY
 from w2vjax.vectors.reader import PIECE_BYTES, Batch, Loading, check_vector_size, collect, stack
 from w2vjax.vectors.subwords import Subwords, SubwordVectors
 from w2vjax.vectors.vectors import Vectors
@@ -24,6 +25,7 @@ _MATRIX_HEADER = struct.Struct("<?2q")  # Whether it is quantised, and its shape
 _ENTRY = re.compile(rb"([^\0]*+)\0.{9}", re.DOTALL)
 _SUPERVISED = 3
 _ROWS_AT_ONCE = 2048
+_LONGEST_NGRAM = 255
 
 
 class _Header(NamedTuple):
@@ -104,8 +106,14 @@ def _check_header(path: Path, header: _Header) -> None:
             "Load its .vec file, or the output of `fasttext print-word-vectors`."
         )
     check_vector_size(path, header.size)
-    if header.entries != header.words or min(header.words, header.buckets, header.max_n) < 0:
+    counts = header.words, header.buckets, header.min_n, header.max_n
+    if header.entries != header.words or min(counts) < 0:
         raise InputError(f"{path} is damaged: its header's counts are impossible.")
+    if header.max_n > _LONGEST_NGRAM:
+        raise InputError(
+            f"{path} claims n-grams of {header.max_n:,} letters, and w2vjax reads up to "
+            f"{_LONGEST_NGRAM}. It is damaged: fetch it again."
+        )
 
 
 def _read_words(path: Path, file: io.BufferedReader, count: int) -> list[bytes]:
@@ -115,25 +123,31 @@ def _read_words(path: Path, file: io.BufferedReader, count: int) -> list[bytes]:
         # Entries take at least their tails, so this never reads past the dictionary.
         least = (count - len(words)) * _ENTRY_TAIL.size - min(len(rest), _ENTRY_TAIL.size - 1)
         piece = file.read(min(least, PIECE_BYTES))
-        if not piece or len(rest) > 2**16:
+        if not piece or words[-2:] == [b"", b""]:  # Zeros would pass for empty words.
             raise InputError(
                 f"{path}: the header promises {count:,} words, but the file holds {len(words):,}. "
                 "It is cut off or damaged: fetch it again."
             )
-        piece, end = rest + piece, 0
+        piece, end, known = rest + piece, 0, len(words)
         while entry := _ENTRY.match(piece, end):
             words.append(entry[1])
             end = entry.end()
         rest = piece[end:]
+        if max(map(len, [rest[: -_ENTRY_TAIL.size], *words[known:]])) > LONGEST_KEY:
+            raise InputError(f"{path} has a key longer than the limit of {LONGEST_KEY:,} bytes.")
     return words
 
 
 def _read_rows(path: Path, file: BinaryIO, count: int, size: int, mmap: bool) -> np.ndarray:
+    def piece(length: int) -> np.ndarray:
+        values = np.frombuffer(_exactly(path, file, length), np.float32)
+        if not np.isfinite(values).all():  # Words share rows, so none can be left out.
+            raise InputError(f"{path} holds NaN or infinite values: it diverged, or is damaged.")
+        return values
+
     total = 4 * count * size
-    pieces = (
-        _exactly(path, file, min(PIECE_BYTES, total - n)) for n in range(0, total, PIECE_BYTES)
-    )
-    return stack(pieces, mmap).reshape(count, size)
+    lengths = (min(PIECE_BYTES, total - done) for done in range(0, total, PIECE_BYTES))
+    return stack(map(piece, lengths), mmap).reshape(count, size)
 
 
 def _exactly(path: Path, file: BinaryIO, size: int) -> bytes:

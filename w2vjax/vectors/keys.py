@@ -9,6 +9,7 @@ from typing import Any, TypeGuard
 
 import numpy as np
 
+from w2vjax.corpus.tokenizers import normalise
 from w2vjax.errors import Error, InputError
 
 Key = str | int
@@ -63,8 +64,8 @@ def printable(key: Key) -> str:
 
 
 def folded(key: Key) -> str:
-    """A spelling that is the same whatever the key's case and Unicode form."""
-    return unicodedata.normalize("NFC", str(key).casefold())
+    """The key as our tokenizers would spell it, whatever its case and Unicode form."""
+    return normalise(str(key))
 
 
 def close_spellings(key: Any, known: Sequence[Key]) -> list[Key]:
@@ -72,7 +73,7 @@ def close_spellings(key: Any, known: Sequence[Key]) -> list[Key]:
     word = folded(key)
     if not known or len(word) > _LONGEST_MISSPELLING:
         return []
-    spellings = [str(other).casefold() for other in known]
+    spellings = [str(other).lower() for other in known]
     likeness = {
         known[row]: difflib.SequenceMatcher(None, word, folded(known[row])).ratio()
         for row in np.sort(_most_shared_pairs(word, spellings))

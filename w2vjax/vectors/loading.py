@@ -18,17 +18,19 @@ def load(path: StrPath, **options: Any) -> Vectors:
     Args:
         path: the file or folder.
         **options: `limit` reads only the first vectors. `encoding` and `unicode_errors` decode the
-            keys. `mmap=True` keeps the vectors on disk, as a saved run's always are.
+            keys. `mmap=True` keeps the vectors on disk, as a saved run's always are. Where a file
+            can be read in two ways, the error names the option that settles it: `binary`,
+            `no_header`, `vector_size`, `spaces_in_keys`, `binary_type`, `commas` or `key_column`.
     """
     path, loading = Path(path).expanduser(), Loading(**options)
     if path.name == MANIFEST:
         path = path.parent
     if (path / projector.ROWS).is_file() and not Run.exists(path):
-        return Vectors(*collect(path, projector.read_batches(path), loading))
+        return Vectors(*collect(path, projector.read_batches(path, loading), loading))
     if path.is_dir():
         vectors = Run.load(path).vectors
         return vectors.head(loading.limit) if loading.limit else vectors
     with open_binary(path) as file:
         if file.peek().startswith(fasttext.MAGIC):
             return fasttext.read(path, file, loading)
-        return Vectors(*collect(path, word2vec.read_batches(path, file), loading))
+        return Vectors(*collect(path, word2vec.read_batches(path, file, loading), loading))

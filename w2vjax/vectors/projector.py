@@ -7,7 +7,16 @@ from pathlib import Path
 from w2vjax.errors import InputError
 from w2vjax.files import open_binary
 from w2vjax.threads import in_order
-from w2vjax.vectors.reader import PIECE_BYTES, Batch
+from w2vjax.vectors.lines import line_pieces
+from w2vjax.vectors.reader import (
+    Batch,
+    Loading,
+    check_vector_size,
+    flag,
+    is_number,
+    quoted,
+    read_blocks,
+)
 from w2vjax.vectors.vectors import Vectors
 from w2vjax.vectors.word2vec import as_batches
 
@@ -16,30 +25,36 @@ LABELS = "metadata.tsv"
 CONFIG = "projector_config.pbtxt"
 
 
-def read_batches(folder: Path) -> Iterator[Batch]:
+def read_batches(folder: Path, options: Loading) -> Iterator[Batch]:
     from w2vjax.vectors.decimals import parse_rows
 
-    with open_binary(folder / LABELS) as file:
-        labels = file.read().removeprefix(b"\xef\xbb\xbf").splitlines()
-    # Only labels with several columns have a header.
-    has_header = bool(labels) and b"\t" in labels[0]
-    keys = [label.partition(b"\t")[0] for label in labels[has_header:] if label.strip()]
+    def check_count(count: int) -> None:
+        if count != len(keys):
+            raise InputError(
+                f"{folder} has {len(keys):,} labels in {LABELS}, but {count:,} rows in {ROWS}. "
+                f"Blank lines are not labels. If the first label is a header, pass "
+                f"{flag('no_header', False)}; if none is, {flag('no_header', True)}."
+            )
+
+    keys = _read_keys(folder / LABELS, options)
+    if options.limit:  # Only the counts show whether labels and rows are in step.
+        check_count(sum(map(len, _filled_lines(folder / ROWS))))
     count = size = 0
-    with open_binary(folder / ROWS) as file:
-        while lines := [line.strip() for line in file.readlines(PIECE_BYTES) if line.strip()]:
-            size = size or len(lines[0].split())
-            rows = parse_rows(lines, size)
-            if rows is None:
-                bad = next(n for n, line in enumerate(lines) if parse_rows([line], size) is None)
-                raise InputError(
-                    f"{folder / ROWS}, row {count + bad + 1:,}: expected {size:,} numbers."
-                )
+    for piece in filter(None, _filled_lines(folder / ROWS)):
+        lines = [line.strip() for line in piece]
+        size = size or len(lines[0].split())
+        check_vector_size(folder / ROWS, size)
+        rows = parse_rows(lines, size)
+        if rows is None:
+            bad = next(n for n, line in enumerate(lines) if parse_rows([line], size) is None)
+            raise InputError(
+                f"{folder / ROWS}, row {count + bad + 1:,}: expected {size:,} numbers, with tabs "
+                f"between them and decimal points, not {quoted(lines[bad])}."
+            )
+        if count + len(rows) <= len(keys):
             yield keys[count : count + len(rows)], rows
-            count += len(rows)
-    if count != len(keys):
-        raise InputError(
-            f"{folder} has {len(keys):,} labels in {LABELS}, but {count:,} rows in {ROWS}."
-        )
+        count += len(rows)
+    check_count(count)
 
 
 def write(vectors: Vectors, folder: Path) -> None:
@@ -51,3 +66,32 @@ def write(vectors: Vectors, folder: Path) -> None:
     (folder / LABELS).write_bytes("".join(f"{key}\n" for key in vectors).encode())
     config = f'embeddings {{\n  tensor_path: "{ROWS}"\n  metadata_path: "{LABELS}"\n}}\n'
     (folder / CONFIG).write_text(config)
+
+
+def _read_keys(path: Path, options: Loading) -> list[bytes]:
+    lines = list(itertools.chain.from_iterable(_filled_lines(path)))
+    first = lines[0].split(b"\t") if lines else []
+    # TensorBoard gives a header only to labels with several columns.
+    has_header = len(first) > 1 if options.no_header is None else not options.no_header
+    lines = lines[has_header:]
+    names = [name.decode(options.encoding, "replace").strip() for name in first]
+    names = names if has_header else [str(place + 1) for place in range(len(first))]
+
+    def column(place: int) -> Iterator[bytes]:
+        return (b"".join(line.split(b"\t")[place : place + 1]) for line in lines)
+
+    if options.key_column in names:
+        return list(column(names.index(options.key_column)))
+    has_words = [not all(map(is_number, column(place))) for place in range(len(names))]
+    if options.key_column is not None or (any(has_words) and not has_words[0]):
+        raise InputError(
+            f"{path} has the columns {', '.join(names)}. "
+            f"Name the one that holds the keys with {flag('key_column')}."
+        )
+    return [line.partition(b"\t")[0] for line in lines]
+
+
+def _filled_lines(path: Path) -> Iterator[list[bytes]]:
+    with open_binary(path) as file:
+        for piece in line_pieces(path, read_blocks(file)):
+            yield [line for line in piece.splitlines() if line.strip()]

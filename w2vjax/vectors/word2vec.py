@@ -1,7 +1,6 @@
 """word2vec's text and binary files, and GloVe's, which are the text ones without a header."""
 
 import codecs
-import functools
 import itertools
 import re
 from collections.abc import Iterable, Iterator
@@ -12,37 +11,64 @@ import numpy as np
 
 from w2vjax.errors import InputError
 from w2vjax.threads import in_order
-from w2vjax.vectors.reader import PIECE_BYTES, Batch, check_vector_size, line_pieces
+from w2vjax.vectors import binary_rows, text_rows
+from w2vjax.vectors.lines import line_pieces
+from w2vjax.vectors.reader import (
+    CONTROL,
+    PIECE_BYTES,
+    Batch,
+    Loading,
+    RowError,
+    check_vector_size,
+    flag,
+    is_number,
+    is_utf8,
+    quoted,
+    read_blocks,
+)
+from w2vjax.vectors.text_rows import comma_advice, fields, trailing_numbers
 from w2vjax.vectors.vectors import Vectors
 
-_HEADER = re.compile(rb"\s*(\d{1,30})[ \t]+(\d{1,30})[ \t\r]*(?:\n|\Z)")
-_PRINTABLE_ROW = re.compile(rb"\s*\S*[ \t](?:[\t-\r -~]{32}|[-+.,\deE\s]+\Z)")
-_FRACTION = re.compile(rb"-?\d\.\d{3,}(e-?\d+)?")
-_LONGEST_RECORD = 2**22
+_HEADER = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(\d{1,30})[ \t]+(\d{1,30})[ \t\r]*+(?:\n|\Z)")
+_WHOLE_NUMBER = re.compile(rb"-?\d+")
+_SAMPLE_BYTES = 2**16
 
 
-class _RowError(InputError):
-    """A row that cannot be read. If the file has a header, the message gains both counts."""
-
-
-def read_batches(path: Path, file: BinaryIO) -> Iterator[Batch]:
-    """Reads any of the three formats, which their first two lines tell apart."""
-    head = next(line_pieces(file), b"").removeprefix(codecs.BOM_UTF8)
-    header = _HEADER.match(head)
+def read_batches(path: Path, file: BinaryIO, options: Loading) -> Iterator[Batch]:
+    """Reads any of the three formats. Their first lines tell them apart, unless options do."""
+    head = file.read(PIECE_BYTES)
+    header = None if options.no_header else _HEADER.match(head)
     body = head[header.end() :] if header else head
-    first_row = body.lstrip(b"\r\n").partition(b"\n")[0]
+    blocks = itertools.chain(filter(None, [body]), read_blocks(file))
     if not header:
-        size = _size_without_header(path, first_row, body)
-        return _text_batches(path, itertools.chain([body], line_pieces(file)), size, 1)
-    promised, size = int(header[1]), int(header[2])
+        return _without_header(path, blocks, options)
+    if options.no_header is None and int(header[2]) == 1 and _HEADER.match(body):
+        raise InputError(
+            f"{path} starts with {quoted(header[0])}, which could be a header or a key and one "
+            f"number. Pass {flag('no_header', False)} or {flag('no_header', True)}."
+        )
+    size = options.vector_size or int(header[2])
     check_vector_size(path, size)
-    if _trailing_numbers(first_row) >= min(size, 3) or _PRINTABLE_ROW.match(body):
-        pieces = itertools.chain([body], line_pieces(file))
-        batches = _text_batches(path, pieces, size, header[0].count(b"\n") + 1)
+    lines = _sample(body)
+    if _is_binary(lines, size, options) if options.binary is None else options.binary:
+        batches = binary_rows.read_batches(path, blocks, size, options)
+        advice = (
+            f"For numbers that are not {options.binary_type} pass {flag('binary_type')}, for "
+            f"another size {flag('vector_size')}, and for text {flag('binary', False)}."
+        )
+    elif len(lines) > 1 and all(_is_bare(fields(line, options), size) for line in lines):
+        raise InputError(
+            f"{path} holds {size:,} numbers a row but no keys. Start each line with its key. If "
+            f"the first column does hold the keys, give the true size with {flag('vector_size')}."
+        )
     else:
-        rest = iter(functools.partial(file.read, PIECE_BYTES), b"")
-        batches = _binary_batches(path, itertools.chain([body], rest), size)
-    return _counted(path, batches, promised)
+        line = header[0].count(b"\n") + 1
+        batches = text_rows.read_batches(path, line_pieces(path, blocks), size, line, options)
+        advice = (
+            f"If the file is binary pass {flag('binary', True)}, and if its first line is a "
+            f"vector {flag('no_header', True)}."
+        )
+    return _counted(path, batches, int(header[1]), advice)
 
 
 def write_text(vectors: Vectors, file: BinaryIO, header: bool) -> None:
@@ -71,116 +97,96 @@ def as_batches(vectors: Vectors) -> Iterator[Batch]:
         yield keys, np.ascontiguousarray(vectors.vectors[start : start + step])
 
 
-def _size_without_header(path: Path, first_row: bytes, body: bytes) -> int:
-    size = _trailing_numbers(first_row)
-    if not body.strip():
+def _sample(text: bytes) -> list[bytes]:
+    """The first lines that are not blank."""
+    end = text.find(b"\n", len(text) - len(text.lstrip()) + _SAMPLE_BYTES)
+    return [line for line in (text if end < 0 else text[:end]).split(b"\n") if line.strip()]
+
+
+def _is_binary(lines: list[bytes], size: int, options: Loading) -> bool:
+    """Whether most lines are no rows of text, and bytes that are not text follow some key."""
+    rows = sum(trailing_numbers(fields(line, options)[-4:]) >= min(size, 3) for line in lines)
+    values = b"\n".join(line.partition(b" ")[2] or line for line in lines)
+    return 2 * rows < len(lines) and bool(CONTROL.search(values) or not is_utf8(values))
+
+
+def _is_bare(row: list[bytes], size: int) -> bool:
+    return len(row) == size and is_number(row[0])
+
+
+def _without_header(path: Path, blocks: Iterable[bytes], options: Loading) -> Iterator[Batch]:
+    if options.no_header is False or (options.binary and not options.vector_size):
+        raise InputError(
+            f"{path} does not start with a header such as '400000 300'. Without one, pass "
+            f"{flag('no_header', True)}, and for a binary file also {flag('vector_size')}."
+        )
+    if size := options.vector_size:
+        check_vector_size(path, size)
+    if size and options.binary:
+        return binary_rows.read_batches(path, blocks, size, options)
+    pieces = itertools.dropwhile(bytes.isspace, line_pieces(path, blocks))
+    first = next(pieces, b"")
+    size = size or _size_of_rows(path, _sample(first), options)
+    return text_rows.read_batches(path, itertools.chain([first], pieces), size, 1, options)
+
+
+def _size_of_rows(path: Path, lines: list[bytes], options: Loading) -> int:
+    if not lines:
         raise InputError(f"{path} holds no vectors.")
-    if body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    first, rows = lines[0], [fields(line, options) for line in lines]
+    size = trailing_numbers(rows[0])
+    if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise InputError(f"{path} is UTF-16 text. Save it as UTF-8.")
-    if body.startswith(b"\x80"):
+    if first.startswith(b"\x80"):
         raise InputError(
             f"{path} is a pickle, as gensim's save() writes, and opening one can run any code. "
             "Load it in gensim and write it with save_word2vec_format()."
         )
-    if b"\r" in first_row.strip() and size:
+    if b"\r" in first.strip() and size:
         raise InputError(f"{path} ends its lines with CR alone. Save it with LF or CRLF.")
-    if not size:
+    # In "the 0.5, 0.25" all but the last number would pass for a key.
+    if not size or (len(rows[0]) > size + 1 and comma_advice(b" ".join(rows[0][-size - 1 :]))):
         raise InputError(
             f"{path}, line 1: expected a header such as '400000 300', or a key and its numbers "
-            f"with spaces between them, not {_quoted(first_row)}. w2vjax reads word2vec and GloVe "
-            "files, and fastText's .vec and (since 2017) .bin."
+            f"with spaces between them, not {quoted(first)}. w2vjax reads word2vec and GloVe "
+            f"files, and fastText's .vec and (since 2017) .bin.{comma_advice(first)}"
         )
-    if all(
-        _FRACTION.fullmatch(line.split()[0]) for line in body.split(b"\n", 5)[:5] if line.split()
-    ):
-        raise InputError(f"{path} holds numbers but no keys. Start each line with its key.")
+    if re.match(rb"[^\t]*\S \d+\t", first):
+        raise InputError(
+            f"{path}, line 1: the number before the tab in {quoted(first)} could end the key or "
+            f"start the vector. Give the vectors' size with {flag('vector_size')}."
+        )
+    if not options.no_header and not _start_with_keys([row for row in rows if row]):
+        raise InputError(
+            f"{path} seems to hold numbers but no keys. Start each line with its key, or load a "
+            "folder with this file as vectors.tsv and the keys in metadata.tsv. If the first "
+            f"column does hold the keys, pass {flag('no_header', True)}."
+        )
     check_vector_size(path, size)
     return size
 
 
-def _counted(path: Path, batches: Iterable[Batch], promised: int) -> Iterator[Batch]:
+def _start_with_keys(rows: list[list[bytes]]) -> bool:
+    """Whether the first column holds words, or ids: distinct whole numbers beside fractions."""
+    column = [row[0] for row in rows]
+    if not all(map(is_number, column)) or trailing_numbers(rows[0]) < len(rows[0]) - 1:
+        return True
+    are_ids = all(map(_WHOLE_NUMBER.fullmatch, column)) and len(set(column)) == len(column)
+    return are_ids and not all(map(_WHOLE_NUMBER.fullmatch, itertools.chain(*rows)))
+
+
+def _counted(path: Path, batches: Iterable[Batch], promised: int, advice: str) -> Iterator[Batch]:
     count = 0
     try:
         for batch in batches:
             count += len(batch[0])
             yield batch
-    except _RowError as error:
+    except RowError as error:
         counts = f"The header promises {promised:,} vectors, and {count:,} could be read."
-        raise InputError(f"{error} {counts}") from None
+        raise InputError(f"{error} {counts} {advice}") from None
     if count != promised:
         raise InputError(
             f"{path}: the header promises {promised:,} vectors, but the file holds {count:,}. "
-            "If it was cut off, fetch it again; if it was edited, correct its first line."
+            f"If it was cut off, fetch it again; if it was edited, correct its first line or pass "
+            f"{flag('limit', count or ...)}. {advice}"
         )
-
-
-def _binary_batches(path: Path, pieces: Iterable[bytes], size: int) -> Iterator[Batch]:
-    record = re.compile(rb"\n*+([^ ]*+) (.{%d})|(.+)" % (4 * size), re.DOTALL)
-    rest = b""
-    for piece in pieces:
-        records = record.findall(rest + piece)
-        rest = records.pop()[2] if records and records[-1][2] else b""
-        if records:
-            keys, rows, _ = zip(*records, strict=True)
-            if re.search(rb"[\0\n]", b"".join(keys)):
-                raise _RowError(
-                    f"{path} stops making sense as keys with {size:,} binary numbers each: "
-                    "the header's size is wrong, or a key holds a space."
-                )
-            yield list(keys), np.frombuffer(b"".join(rows), np.float32).reshape(-1, size)
-        if len(rest) > _LONGEST_RECORD:
-            break
-    if rest.strip():
-        raise _RowError(f"{path} is cut off or damaged in the middle of a vector.")
-
-
-def _text_batches(path: Path, pieces: Iterable[bytes], size: int, line: int) -> Iterator[Batch]:
-    from w2vjax.vectors.decimals import parse_rows
-
-    def parse(piece: bytes) -> tuple[list[bytes], Batch | None]:
-        lines = piece.removesuffix(b"\n").split(b"\n")
-        parts = [text.partition(b" ") for text in lines]
-        rows = parse_rows([numbers.strip() for _, _, numbers in parts], size)
-        return lines, None if rows is None else ([key for key, _, _ in parts], rows)
-
-    for lines, batch in in_order(parse, pieces):
-        if batch:
-            yield batch
-        else:  # Blank lines, tabs, spaces in keys, or a mistake.
-            numbered = enumerate(lines, line)
-            yield from (_parse_line(path, n, text, size) for n, text in numbered if text.strip())
-        line += len(lines)
-
-
-def _parse_line(path: Path, number: int, line: bytes, size: int) -> Batch:
-    key, _, rest = line.partition(b" ")
-    numbers = rest.split()
-    if len(numbers) != size or b"\t" in key or not _is_number(numbers[0]):
-        key, *numbers = line.rsplit(None, size)
-    if len(numbers) < size or _trailing_numbers(key):
-        raise _RowError(
-            f"{path}, line {number:,}: expected a key and {size:,} numbers, "
-            f"but {_quoted(line)} ends in {_trailing_numbers(line):,}."
-        )
-    try:
-        return [key], np.array([list(map(float, numbers))], np.float32)
-    except ValueError:
-        culprit = next(itertools.filterfalse(_is_number, numbers))
-        raise _RowError(f"{path}, line {number:,}: {_quoted(culprit)} is not a number.") from None
-
-
-def _trailing_numbers(line: bytes) -> int:
-    """How many numbers end the line, leaving at least a key."""
-    return len(list(itertools.takewhile(_is_number, line.split()[:0:-1])))
-
-
-def _is_number(token: bytes) -> bool:
-    try:
-        float(token)
-    except ValueError:
-        return False
-    return True
-
-
-def _quoted(text: bytes) -> str:
-    return repr(text[:40].decode(errors="replace").strip() + "..." * (len(text) > 40))
