@@ -40,3 +40,18 @@ def any_piece_size(request):
             patch.setattr(scanner, "_THREAD_WORDS", 2)
             patch.setattr(phrases, "_SHARD_PAIRS", 1000)
         yield
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(text, "PIECE_BYTES", 61)
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, content):
+        (path := tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write

@@ -26,16 +26,6 @@ def zipped(data):
     return buffer.getvalue()
 
 
-@pytest.fixture
-def write(tmp_path):
-    def write(name, content):
-        (path := tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
-    return write
-
-
 SAME_TEXT = {
     "bom.txt": "\ufeff" + TEXT,
     "crlf.txt": TEXT.replace("\n", "\r\n"),

@@ -1,57 +1,99 @@
-"""Finds the text in CSV and TSV files, as programs and spreadsheets write them."""
+"""Takes the text out of CSV and TSV files, as programs and spreadsheets write them."""
 
 import collections
 import csv
+import io
 import itertools
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from w2vjax.corpus.tables import SAMPLE_ROWS, choose_column
+from w2vjax.corpus.columns import choose_column, places_named
+from w2vjax.corpus.documents import peek
+from w2vjax.corpus.header import count_header_rows
+from w2vjax.corpus.reading import Reading
+from w2vjax.corpus.text import check_record_size
 from w2vjax.errors import InputError
 
-_DELIMITERS = ",\t;|"
+_DELIMITERS = "\t,;|"
+_NO_DELIMITER = "\uffff"  # For a single column. Unicode keeps it out of text.
+_SAMPLE_LINES = 1000
 _QUOTED_CELL = re.compile(r'"([^"]|"")*+"')
 _TEXT_NAMES = {"text", "body", "content", "sentence", "review", "comment", "abstract", "document"}
+_OR_TEXT = "If the file is no table, give --corpus_format=text."
 
 
 def looks_like_csv(sample: str) -> bool:
-    """Whether the first line is a header: several short names, one of them a usual one for text."""
-    header = sample.lstrip().partition("\n")[0].partition("\r")[0].lower().replace('"', "")
-    names = re.split(f"[{_DELIMITERS}]", header)
-    return len(names) > 1 and " " not in header and not _TEXT_NAMES.isdisjoint(names)
+    """Whether a header with a usual name for text stands above lines with its delimiter."""
+    header, *lines = sample.lower().replace('"', "").strip().splitlines()[:3] or [""]
+    return " " not in header and any(
+        _TEXT_NAMES.intersection(header.split(delimiter))
+        and all(delimiter in line for line in [header, *lines[:1]])
+        for delimiter in _DELIMITERS
+    )
 
 
-def csv_texts(lines: Iterator[str], name: str, column: str | None) -> Iterator[str]:
-    csv.field_size_limit(2**31 - 1)
-    head = list(itertools.islice(lines, 5 * SAMPLE_ROWS))
-    if head and re.fullmatch(r"sep=.\n", head[0]):  # Excel's note of the delimiter.
-        head[0] = "\n"
-    dialect = _find_dialect(head)
-    rows = _numbered_rows(itertools.chain(head, lines), name, dialect)
-    if not (sample := list(itertools.islice(rows, SAMPLE_ROWS))):
+def csv_texts(blocks: Iterator[str], name: str, is_tsv: bool, reading: Reading) -> Iterator[str]:
+    csv.field_size_limit(2**31 - 1)  # `_rows` has the limit, for a whole row.
+    first, delimiter = next(blocks), reading.delimiter
+    if note := re.match(r"sep=(.)(?=\n)", first):  # Excel's.
+        first, delimiter = first[note.end() :], delimiter or note[1]
+    lines = list(itertools.islice(io.StringIO(first), _SAMPLE_LINES))
+    delimiter = delimiter or _find_delimiter(lines, name, is_tsv, reading)
+    has_quotes = reading.quoting
+    if has_quotes is None:
+        has_quotes = delimiter != "\t" or _quotes_cells(lines)
+    quoting = csv.QUOTE_MINIMAL if has_quotes else csv.QUOTE_NONE
+    rows = _rows(itertools.chain([first], blocks), name, delimiter=delimiter, quoting=quoting)
+
+    sample, rows = peek(rows)
+    if not sample:
         return
-    names, first = _find_header([row for _, row in sample])
-    records = [dict(zip(names, row, strict=False)) for _, row in sample[first:]]
-    place = names.index(choose_column([dict.fromkeys(names), *records], name, column))
-    for line, row in itertools.chain(sample[first:], rows):
-        if len(names) == 1:
-            yield dialect["delimiter"].join(row)
-        elif place < len(row) and not any(row[len(names) :]):
-            yield row[place]
-        else:
+    width = _commonest_width(row for _, row in sample)[0]
+    if reading.header_lines is None:
+        count = count_header_rows(sample, width, name, reading.text_column)
+    else:
+        count = sum(line <= reading.header_lines for line, _ in sample)
+    names = _names([row for _, row in sample[:count]], width, reading.text_column)
+
+    def first_cells(place: int) -> list[str]:
+        return [row[place] for _, row in sample[count:] if place < len(row)]
+
+    try:
+        place = choose_column(names, first_cells, name, reading.text_column)
+    except InputError as error:
+        raise InputError(
+            f"{error} If they are wrong, give --delimiter or --header_lines. {_OR_TEXT}"
+        ) from None
+    width, last_header_line = len(names), reading.header_lines or 0
+    for line, row in itertools.islice(rows, count, None):
+        if line <= last_header_line:
+            continue
+        if place >= len(row) or (len(row) > width and "".join(row[width:]).strip()):
             raise InputError(
-                f"{name}: line {line:,} has {len(row)} cells, but there are {len(names)} columns. "
-                f"Put quotes around text that holds {dialect['delimiter']!r} or a line break."
+                f"{name}: line {line:,} has {len(row)} cells, but there are {width} columns. Put "
+                f"quotes around text that holds {delimiter!r} or a line break, or say how the file "
+                f"is written with --delimiter, --quoting or --header_lines. {_OR_TEXT}"
             )
+        yield row[place]
 
 
-def _numbered_rows(
-    lines: Iterable[str], name: str, dialect: dict[str, Any]
-) -> Iterator[tuple[int, list[str]]]:
-    """The rows that are not empty, each with the line on which it starts."""
-    reader = csv.reader(lines, strict=True, **dialect)
+def _rows(blocks: Iterable[str], name: str, **dialect: Any) -> Iterator[tuple[int, list[str]]]:
+    """The rows that are not blank, each with the line on which it starts."""
     line = 1
+
+    def whole_lines() -> Iterator[Iterable[str]]:
+        rest, size = "", 0
+        for block in blocks:
+            line_before = line
+            lines, end, rest = (rest + block).rpartition("\n")
+            yield io.StringIO(lines + end)
+            size = size + len(block) if line == line_before else 0
+            check_record_size(size, name, line)
+        yield [rest]
+
+    lines = itertools.chain.from_iterable(whole_lines())
+    reader = csv.reader(lines, strict=True, skipinitialspace=True, **dialect)
     try:
         for row in reader:
             if any(row):
@@ -59,42 +101,52 @@ def _numbered_rows(
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(
-            f"{name}: line {line:,} is not valid CSV ({error}). Look for an unclosed quote; "
-            "a quote inside quoted text must be doubled."
+            f"{name}: line {line:,} is not valid CSV ({error}). Look for an unclosed quote; a "
+            "quote inside quoted text must be doubled. If quotes are just text, give --noquoting."
         ) from error
 
 
-def _find_dialect(lines: list[str]) -> dict[str, Any]:
-    """The delimiter that gives most rows the first rows' width. csv.Sniffer fails on prose."""
-
-    def regularity(delimiter: str) -> tuple[int, int]:
-        widths = [len(row) for row in csv.reader(lines, delimiter=delimiter) if row]
-        width, rows = max(
-            collections.Counter(widths).items(), key=lambda n: n[::-1], default=(1, 0)
+def _find_delimiter(lines: list[str], name: str, is_tsv: bool, reading: Reading) -> str:
+    """The one that splits most rows into equally many cells. csv.Sniffer fails on prose."""
+    lines = [line for line in lines if line.strip()]
+    if not lines or places_named([lines[0].strip('"\n')], reading.text_column or "text"):
+        return _NO_DELIMITER
+    quoting: Any = csv.QUOTE_NONE if reading.quoting is False else csv.QUOTE_MINIMAL
+    splits = {}
+    for delimiter in _DELIMITERS:
+        rows = list(csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True))
+        if 2 * len(split := [row for row in rows if len(row) > 1]) >= len(rows):
+            splits[delimiter] = split
+    if not splits or (is_tsv and "\t" in splits):  # Commas in its text may be regular too.
+        return "\t" if splits else _NO_DELIMITER
+    regular = {delimiter: _commonest_width(rows)[1] for delimiter, rows in splits.items()}
+    best, *tied = [key for key, count in regular.items() if count == max(regular.values())]
+    is_punctuation = regular[best] < len(splits[best]) and all(
+        line.count(best) == line.count(f"{best} ") for line in lines
+    )
+    if tied or is_punctuation:
+        raise InputError(
+            f"{name} may be separated by {' or '.join(map(repr, [best, *tied]))}. If it is, say "
+            f"so with --delimiter. {_OR_TEXT}"
         )
-        return (rows if width > 1 else 0), widths[:1] == [width]
-
-    delimiter = max(_DELIMITERS, key=regularity)
-    quoting = csv.QUOTE_NONE if delimiter == "\t" and _has_bare_quotes(lines) else csv.QUOTE_MINIMAL
-    return {"delimiter": delimiter, "quoting": quoting, "skipinitialspace": True}
+    return best
 
 
-def _has_bare_quotes(lines: list[str]) -> bool:
+def _commonest_width(rows: Iterable[list[str]]) -> tuple[int, int]:
+    """The commonest number of cells, and how many rows have it."""
+    return max(collections.Counter(map(len, rows)).items(), key=lambda pair: pair[::-1])
+
+
+def _quotes_cells(lines: list[str]) -> bool:
     """Spreadsheets quote the cells of a TSV file as in CSV. Most programs quote nothing."""
     rows = [line.rstrip("\n").split("\t") for line in lines if line.strip()]
     opening = [cell for row in rows for cell in row if cell.startswith('"')]
     is_regular = len(set(map(len, rows))) == 1
-    return not opening or (is_regular and not all(map(_QUOTED_CELL.fullmatch, opening)))
+    return bool(opening) and (not is_regular or all(map(_QUOTED_CELL.fullmatch, opening)))
 
 
-def _find_header(rows: list[list[str]]) -> tuple[list[str], int]:
-    """The columns' names, and the first row of data. With no header, the names are numbers."""
-    if [cell.strip().lower() in _TEXT_NAMES for cell in rows[0]] == [True]:
-        return rows[0], 1
-    width = collections.Counter(map(len, rows)).most_common(1)[0][0]
-    # A title or comment above the table fills only its first cell.
-    start = next((n for n, row in enumerate(rows[:10]) if width > 1 and any(row[1:])), 0)
-    names = [cell.strip() for cell in rows[start]]
-    if any(len(name) > 40 or len(name.split()) > 4 or name.isdigit() for name in names):
-        return [str(number + 1) for number in range(width)], start
-    return names, start + 1
+def _names(header: list[list[str]], width: int, wanted: str | int | None) -> list[str]:
+    """The header's row with the wanted name, or else its last that is no title, or else numbers."""
+    rows = [row for row in header if len(row) > 1 or width == 1]
+    named = [row for row in rows if places_named(row, "text" if wanted is None else wanted)]
+    return (named or rows or [[str(place + 1) for place in range(width)]])[-1]

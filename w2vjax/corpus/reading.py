@@ -10,6 +10,12 @@ from w2vjax.settings import Settings, setting
 
 Tokenizer = Callable[[str], Iterable[Any]]
 
+CSV_SETTINGS = ("header_lines", "delimiter", "quoting")
+
+
+class _Default(str):
+    """A default that can be told from the same value given by the user."""
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Reading(Settings):
@@ -18,13 +24,28 @@ class Reading(Settings):
     min_count: int = setting(5, "Leave out words that occur fewer times than this.", minimum=0)
     max_vocab: int | None = setting(None, "Keep only this many of the commonest words.", minimum=2)
     tokenizer: Literal["words", "whitespace", "nltk", "jieba"] | Tokenizer = setting(
-        "words",
+        _Default("words"),
         "words: lower-case words of any script. whitespace: tokens exactly as written. "
         "nltk: lower-case Treebank tokens. jieba: Chinese words.",
     )
     encoding: str = setting("utf-8", "The encoding of the corpus's files.")
-    text_column: str | None = setting(
-        None, "The column that holds the text in CSV, TSV, JSON Lines, Parquet or TFDS."
+    corpus_format: Literal["text", "csv", "tsv", "jsonl", "json", "parquet"] | None = setting(
+        None, "The format of the corpus's files. By default their suffix or their start tells it."
+    )
+    text_column: str | int | None = setting(
+        None, "The column of a table that holds the text: its name, or its number from 1."
+    )
+    header_lines: int | None = setting(
+        None, "The lines above the data in CSV or TSV, titles included; 0 for none.", minimum=0
+    )
+    delimiter: str | None = setting(None, "The character between the cells of CSV; \\t is a tab.")
+    quoting: bool | None = setting(
+        None, "Whether double quotes enclose cells in CSV or TSV, or are just text."
+    )
+    lists: Literal["tokens", "documents", "text"] | None = setting(
+        None,
+        "What a list holds, also one stored as a string. tokens: each item is a token. "
+        "documents: each item is a document. text: it is all one text for the tokenizer.",
     )
     phrases: bool = setting(False, "Join words that often occur together, as in new_york.")
     phrase_scoring: Literal["default", "npmi"] = setting(
@@ -45,16 +66,32 @@ class Reading(Settings):
             raise InputError(
                 f"encoding must be a name such as utf-8, cp1252 or gb18030, not {self.encoding!r}."
             ) from None
+        if self.delimiter == "\\t":
+            object.__setattr__(self, "delimiter", "\t")
+        if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
+            raise InputError(
+                "delimiter must be one character other than a quote or a line end, "
+                f"not {self.delimiter!r}."
+            )
         threshold = self.phrase_threshold
         if threshold is not None and self.phrase_scoring == "npmi" and threshold >= 1:
             raise InputError(f"phrase_threshold must be below 1 for npmi, not {threshold}.")
         if threshold is not None and self.phrase_scoring == "default" and threshold <= 0:
             raise InputError(f"phrase_threshold must be above 0, not {threshold}.")
 
+    @property
+    def names_tokenizer(self) -> bool:
+        return not isinstance(self.tokenizer, _Default)
+
     def unused(self) -> dict[str, str]:
         names = () if self.phrases else ("phrase_scoring", "phrase_threshold", "phrase_passes")
-        return dict.fromkeys(names, "without --phrases")
+        unused = dict.fromkeys(names, "without --phrases")
+        condition = f"with --corpus_format={self.corpus_format}"
+        if self.corpus_format not in (None, "csv", "tsv"):
+            unused |= dict.fromkeys(CSV_SETTINGS, condition)
+        return unused | ({"text_column": condition} if self.corpus_format == "text" else {})
 
     def as_json(self) -> dict[str, Any]:
         """The settings as JSON values. A function cannot be stored, and is noted as "custom"."""
-        return vars(self) | ({"tokenizer": "custom"} if callable(self.tokenizer) else {})
+        tokenizer = "custom" if callable(self.tokenizer) else str(self.tokenizer)
+        return vars(self) | {"tokenizer": tokenizer}

@@ -14,23 +14,41 @@ Part = bytes | str | Iterable[Any]
 
 PIECE_BYTES = 2**21
 MAX_UNBROKEN_BYTES = 2**26
+MAX_RECORD_CHARACTERS = 32_000_000
 
 
-def read_pieces(file: IO[bytes], name: str, encoding: str) -> Iterator[bytes]:
-    """A file's text in pieces that end in white space, the last in a newline."""
-    return _cut_between_words(_as_utf8(file, name, encoding), name)
+def read_utf8(file: IO[Any], name: str, encoding: str) -> Iterator[bytes]:
+    """A file's text in blocks of UTF-8, cut anywhere. There is at least one."""
+    if isinstance(file, io.TextIOBase):
+        texts = itertools.chain(iter(lambda: file.read(PIECE_BYTES), ""), [""])
+        blocks: Iterator[bytes] = (text.encode(errors="replace") for text in texts)
+    else:
+        blocks = _as_utf8(file, name, encoding)
+    yield next(blocks).removeprefix(codecs.BOM_UTF8)
+    yield from blocks
 
 
-def read_lines(pieces: Iterable[bytes]) -> Iterator[str]:
-    """The pieces' whole lines, each ending in a line feed."""
-    newlines = io.IncrementalNewlineDecoder(None, translate=True)
-    start: list[str] = []
-    for piece in pieces:
-        for line in io.StringIO(newlines.decode(piece.decode())):
-            start.append(line)
-            if line.endswith("\n"):
-                yield "".join(start)
-                start.clear()
+def decode_blocks(blocks: Iterable[bytes]) -> Iterator[str]:
+    """Blocks of UTF-8 as strings, in which every line ends in a line feed."""
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8")(), translate=True)
+    yield from map(decoder.decode, blocks)
+    yield decoder.decode(b"", final=True)
+
+
+def check_record_size(size: int, name: str, line: int) -> None:
+    if size > MAX_RECORD_CHARACTERS:
+        raise InputError(
+            f"{name}: the record that starts on line {line:,} goes on for over "
+            f"{MAX_RECORD_CHARACTERS:,} characters. Look for an unclosed quote or bracket. Plain "
+            "text, which --corpus_format=text reads, has no such limit."
+        )
+
+
+def mixed_forms(part: Any) -> InputError:
+    return InputError(
+        f"The corpus has both text and token lists, from {part!r:.60} on, and no tokenizer would "
+        "describe both. Give every document in the same form, or read all as text: --lists=text."
+    )
 
 
 def join_documents(parts: Iterable[Any]) -> Iterator[bytes]:
@@ -39,7 +57,7 @@ def join_documents(parts: Iterable[Any]) -> Iterator[bytes]:
         if kind is bytes:
             yield from run
         else:
-            yield from _cut_between_words(_as_lines(run), "The corpus")
+            yield from cut_between_words(_as_lines(run), "The corpus")
 
 
 def undecodable(place: str, error: UnicodeError, encoding: str) -> InputError:
@@ -60,8 +78,7 @@ def _as_utf8(file: IO[bytes], name: str, encoding: str) -> Iterator[bytes]:
             unread = len(getattr(error, "object", block)) - getattr(error, "start", 0)
             place = f"{name}: byte {offset + len(block) - unread + 1:,}"
             raise undecodable(place, error, encoding) from error
-        utf8 = block if is_utf8 else text.encode()
-        yield utf8 if offset else utf8.removeprefix(codecs.BOM_UTF8)
+        yield block if is_utf8 else text.encode()
         offset += len(block)
 
 
@@ -70,10 +87,7 @@ def _as_lines(documents: Iterable[Any]) -> Iterator[bytes]:
     size = 0
     for document in documents:
         if not isinstance(document, str):
-            raise InputError(
-                f"The corpus starts with text, but then has the token list {document!r:.60}. "
-                "Give every document in the same form."
-            )
+            raise mixed_forms(document)
         batch.append(document.replace("\n", " ").replace("\r", " "))
         size += len(document) + 1
         if size >= PIECE_BYTES:
@@ -89,7 +103,8 @@ def _encoded(lines: list[str]) -> Iterator[bytes]:
         yield text[start : start + PIECE_BYTES].encode(errors="replace")
 
 
-def _cut_between_words(blocks: Iterable[bytes], name: str) -> Iterator[bytes]:
+def cut_between_words(blocks: Iterable[bytes], name: str) -> Iterator[bytes]:
+    """Blocks as pieces that end in white space, the last in a newline."""
     rest = b""
     for block in blocks:
         # A line's end is the best place, as Python's tokenizers then see whole lines.

@@ -22,15 +22,24 @@ _SOFT_HYPHEN = "\u00ad"
 def make_tokenizer(settings: Mapping[str, Any]) -> Callable[[str | Iterable[Any]], list[Any]]:
     """A function that splits new text as a corpus was split, and joins the same phrases.
 
-    `settings` are the corpus's. The function takes a string, or tokens in which to join phrases.
+    `settings` are those of a run, a corpus or counts. The function takes a string, or tokens in
+    which to join phrases.
     """
-    tokenizer = settings.get("tokenizer", "whitespace")
+    settings = settings.get("corpus", settings)
+    tokenizer = settings.get("tokenizer", "")
     passes = [{tuple(pair) for pair in pairs} for pairs in settings.get("known_phrases", [])]
 
     def tokenize(text: str | Iterable[Any]) -> list[Any]:
-        if isinstance(text, str) and tokenizer == "custom":
-            raise InputError("The corpus was split by your own function. Call it, and pass tokens.")
-        tokens = list(find_tokenizer(tokenizer)(text) if isinstance(text, str) else text)
+        if isinstance(text, str):
+            if tokenizer == "custom":
+                raise InputError("The corpus was split by your own function. Pass its tokens.")
+            if not callable(tokenizer) and tokenizer not in _MAKERS:
+                raise InputError(
+                    f"These settings name none of the tokenizers {', '.join(_MAKERS)}. "
+                    "Split the text as the corpus was split, and pass tokens."
+                )
+            text = find_tokenizer(tokenizer)(text)
+        tokens = list(in_fixed_order(text))
         return functools.reduce(_join_pairs, passes, tokens)
 
     return tokenize
@@ -40,6 +49,13 @@ def find_tokenizer(tokenizer: str | Tokenizer) -> Tokenizer:
     if callable(tokenizer):
         return tokenizer
     return _MAKERS[tokenizer]()
+
+
+def in_fixed_order(items: Any) -> Any:
+    """A set's items sorted, as its own order differs between processes. Others stay as they are."""
+    if not isinstance(items, (set, frozenset)):
+        return items
+    return sorted(map(in_fixed_order, items), key=lambda item: (str(item), repr(item)))
 
 
 def normalise(text: str) -> str:

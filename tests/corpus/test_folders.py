@@ -1,0 +1,68 @@
+"""Which files a folder or glob gives."""
+
+import pytest
+
+from w2vjax import InputError
+from w2vjax.corpus import Reading
+from w2vjax.corpus.sources import read_source
+
+OUTPUTS = {
+    "run": ["run.json", "arrays-2.safetensors"],
+    "checkpoints": ["w2vjax-checkpoints.json", "7/state"],
+    "counts": ["counts.json", "values.npy"],
+    "stanford": ["vocab.txt", "cooccurrence.bin"],
+    "corpus": ["corpus.json", "ids.int32"],
+}
+
+
+@pytest.mark.parametrize("pattern", ["", "/*", "/**", "/**/*.*"])
+@pytest.mark.parametrize("kind", OUTPUTS)
+def test_saved_output_is_not_text(read, write, tmp_path, caplog, kind, pattern):
+    write("a.txt", "real text")
+    for name in [*OUTPUTS[kind], "exported.txt"]:
+        write(f"old/{name}", "not text")
+    assert read(f"{tmp_path}{pattern}") == [["real", "text"]]
+    assert "old is w2vjax's output" in caplog.text
+
+
+def test_a_run_in_the_corpus_folder_itself(read, write, tmp_path):
+    for name in [*OUTPUTS["run"], "checkpoints/w2vjax-checkpoints.json"]:
+        write(name, "not text")
+    with pytest.raises(InputError, match=r"holds no files.*output"):
+        read(tmp_path)
+    write("a.txt", "real text")
+    assert read(tmp_path) == [["real", "text"]]
+
+
+def test_a_users_file_may_have_the_name_of_a_manifest(read, write, tmp_path):
+    write("sport/run.json", '["real text"]')
+    assert read(tmp_path) == [["real", "text"]]
+
+
+def test_the_output_folder_is_skipped_unless_the_corpus_is_in_it(write, tmp_path, monkeypatch):
+    def words(source):
+        return b"".join(read_source(source, Reading(), (tmp_path / "out").resolve())).split()
+
+    monkeypatch.chdir(tmp_path)
+    write("a.txt", "outer")
+    write("out/deep/b.txt", "inner")
+    (tmp_path / "link").symlink_to("out")
+    for source in (".", "**/*.txt", [tmp_path]):
+        assert words(source) == [b"outer"]
+    for source in ("out", "out/deep", "out/*/*.txt", "link/deep/b.txt"):
+        assert words(source) == [b"inner"]
+
+
+@pytest.mark.parametrize("folder", ["data [1]", "all*", "what?", "~", "a b (é)", "-"])
+def test_odd_characters_in_paths(read, write, tmp_path, monkeypatch, folder):
+    monkeypatch.setenv("HOME", str(tmp_path / "[home]"))
+    path = write(f"[home]/{folder}/[a] b.txt", "real text")
+    write("[home]/data 1/a b.txt", "other text")
+    for start in (str(path.parent), f"~/{folder}"):
+        for end in ("", "/*.txt", "/[a] b.txt"):
+            assert read(start + end) == read([start + end]) == [["real", "text"]]
+
+
+def test_an_empty_name_is_not_the_working_folder(read):
+    with pytest.raises(InputError, match="no such file"):
+        read("")

@@ -1,0 +1,56 @@
+"""Tells a file's format, and reads it as that."""
+
+import itertools
+from collections.abc import Iterator
+from typing import IO, Any
+
+from w2vjax.corpus import delimited, json_values, tables
+from w2vjax.corpus.documents import SAMPLE_ROWS, read_documents
+from w2vjax.corpus.reading import CSV_SETTINGS, Reading
+from w2vjax.corpus.screening import SAMPLE_SIZE, screen_bytes, screen_text
+from w2vjax.corpus.stored_lists import are_stored_lists
+from w2vjax.corpus.text import Part, cut_between_words, decode_blocks, read_utf8
+
+_FORMATS = {f".{name}": name for name in ("csv", "tsv", "jsonl", "json", "parquet")}
+_FORMATS |= {".ndjson": "jsonl", ".pq": "parquet"}
+
+
+def read_file(file: IO[Any], name: str, suffix: str, reading: Reading) -> Iterator[Part]:
+    """Goes by the settings, or else by the suffix, or else by how the text starts."""
+    file_format, column = reading.corpus_format or _FORMATS.get(suffix), reading.text_column
+    if file_format == "parquet":
+        return read_documents(tables.parquet_texts(file, name, column), name, reading)
+    blocks = read_utf8(file, name, reading.encoding)
+    first = next(blocks)
+    blocks = itertools.chain([first], blocks)
+    sample = first[:SAMPLE_SIZE].decode(errors="ignore")
+    screen_bytes(sample, name, reading)
+
+    file_format = file_format or _format_of(sample, first, reading)
+    if file_format in ("json", "jsonl"):
+        is_array = json_values.is_one_array(sample, file_format)
+        values = json_values.json_values(decode_blocks(blocks), name, is_array)
+        return read_documents(tables.record_texts(values, name, column), name, reading)
+    if file_format in ("csv", "tsv"):
+        texts = delimited.csv_texts(decode_blocks(blocks), name, file_format == "tsv", reading)
+        return read_documents(texts, name, reading)
+    pieces = cut_between_words(blocks, name)
+    if file_format == "lists":
+        lines = (line.decode() for piece in pieces for line in piece.splitlines())
+        return read_documents(lines, name, reading)
+    screen_text(sample, name, reading, suffix)
+    return itertools.dropwhile(bytes.isspace, pieces)  # An empty file is neither text nor tokens.
+
+
+def _format_of(sample: str, first: bytes, reading: Reading) -> str:
+    if any(getattr(reading, setting) is not None for setting in CSV_SETTINGS):
+        return "csv"
+    is_json = json_values.looks_like_json(sample)
+    if sample.lstrip().startswith(("[", "(", "{")) and reading.text_column is None:
+        lines = [line for line in first.splitlines()[:SAMPLE_ROWS] if line.strip()]
+        # A single line of JSON is an array of documents.
+        if len(lines) > is_json and are_stored_lists([n.decode(errors="ignore") for n in lines]):
+            return "lists"
+    if is_json:
+        return "json"
+    return "csv" if reading.text_column is not None or delimited.looks_like_csv(sample) else "text"
