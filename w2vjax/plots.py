@@ -7,6 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+import w2vjax.caching.fonts  # noqa: F401
+
+# isort: split
 from matplotlib import font_manager, ft2font, ticker
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg

@@ -8,25 +8,28 @@ from collections.abc import Iterator
 from jax import monitoring
 from numba.core.event import install_recorder
 
+_spans: list[tuple[float, float]] = []
+
+
+def _note(event: str, start_time: float, end_time: float, **_: str | int) -> None:
+    if event.startswith("/jax/core/compile/"):
+        _spans.append((start_time, end_time))
+
+
+monitoring.register_event_time_span_listener(_note)  # Colab's JAX cannot remove a listener.
+
 
 @contextlib.contextmanager
 def stopwatch() -> Iterator[dict[str, float]]:
     """Yields a dict that has the seconds of `"work"` and `"compiling"` when the block ends."""
-    edges: list[tuple[float, int]] = []  # Compilations nest and overlap: 1 opens one, -1 closes it.
-
-    def note(event: str, start_time: float, end_time: float, **_: str | int) -> None:
-        if event.startswith("/jax/core/compile/"):
-            edges.extend([(start_time, 1), (end_time, -1)])
-
     seconds: dict[str, float] = {}
-    monitoring.register_event_time_span_listener(note)
-    try:
-        with install_recorder("numba:compiler_lock") as recorder:
-            start = time.perf_counter()
-            yield seconds
-            elapsed = time.perf_counter() - start
-    finally:
-        monitoring.unregister_event_time_span_listener(note)
+    earlier = len(_spans)
+    with install_recorder("numba:compiler_lock") as recorder:
+        start = time.perf_counter()
+        yield seconds
+        elapsed = time.perf_counter() - start
+    # Compilations nest and overlap: 1 opens one, -1 closes it.
+    edges = [edge for span in _spans[earlier:] for edge in zip(span, (1, -1), strict=True)]
     edges += [(moment, 1 if edge.is_start else -1) for moment, edge in recorder.buffer]
     depth, compiling = 0, 0.0
     for (moment, change), (following, _) in itertools.pairwise(sorted(edges)):
