@@ -181,4 +181,5 @@ def _read(
             raise InputError(f"{min(reading)} has no effect on counts that are already made.")
         return source
     inherited = start.reading if start else {}
-    return Corpus.read(source, workers=trainer.workers, **inherited | reading)
+    skip = folder.folder if folder else None
+    return Corpus.read(source, workers=trainer.workers, skip=skip, **inherited | reading)

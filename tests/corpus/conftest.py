@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from w2vjax.corpus import BREAK, Corpus, phrases, ids, scanner, text
+from w2vjax.corpus import BREAK, Corpus, ids, phrases, scanner, text
 from w2vjax.storage import scratch
 
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from w2vjax import InputError
 from w2vjax.corpus import BREAK, Corpus
 from w2vjax.counts import Cooccurrences
-from w2vjax.storage.streaming import release
 from w2vjax.storage.scratch import scratch_array
+from w2vjax.storage.streaming import release
 
 
 def corpus_of(documents, word_count):

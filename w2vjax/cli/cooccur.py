@@ -36,7 +36,7 @@ def main(arguments: list[str]) -> None:
         memory.limited_to(resources.memory_limit),
         claimed_folder(FLAGS.output, FLAGS.overwrite) as folder,
     ):
-        corpus = Corpus.read(source, workers=resources.workers, **given_flags(Reading))
+        corpus = Corpus.read(source, workers=resources.workers, skip=folder, **given_flags(Reading))
         if FLAGS.format == "stanford":
             stanford.check_words(corpus.words)
         counts = Cooccurrences.count(corpus, **vars(counting), workers=resources.workers)

@@ -5,32 +5,21 @@ its start and its trained value, by how many occurrences stand behind each.
 """
 
 import dataclasses
-import json
 import os
 from collections.abc import Hashable, Sequence
-from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
-import xxhash
 
 import w2vjax
-from w2vjax import memory
 from w2vjax.continuing.estimates import Contexts, occurrences
 from w2vjax.continuing.matching import other_spellings, respelt
-from w2vjax.corpus import Corpus
-from w2vjax.counts import Cooccurrences
-from w2vjax.engine.model import KeyedRows, Model, Table
-from w2vjax.engine.state import State
-from w2vjax.errors import InputError
-from w2vjax.options import Training
+from w2vjax.engine.model import KeyedRows, Table
 from w2vjax.run import Run
-from w2vjax.settings import Default
-from w2vjax.storage.arrays import checksum
 from w2vjax.vectors import Vectors
-from w2vjax.vectors.search import unit_rows
-from w2vjax.vectors.vectors import frozen
 
-def P(n, d): return float(os.environ.get(n, d))
+
+def P(n, d):
+    return float(os.environ.get(n, d))
 
 
 class Start:
@@ -47,7 +36,11 @@ class Start:
         if not self._rows:
             self.scale = P("L", 4) / np.median(np.linalg.norm(self._vectors.vectors, axis=1))
             self.scale = 2.0 ** round(np.log2(self.scale))
-            self._rows = model.rows_for(self._vectors if self.scale == 1 or hasattr(self._vectors,"subwords") else Vectors(self.words, self._vectors.vectors * self.scale))
+            self._rows = model.rows_for(
+                self._vectors
+                if self.scale == 1 or hasattr(self._vectors, "subwords")
+                else Vectors(self.words, self._vectors.vectors * self.scale)
+            )
         n = len(self.words)
         self._evidence = self._run.counts if self._run else P("C", 20) * n / np.arange(1, n + 1)
         self.fingerprints = {}
@@ -56,7 +49,9 @@ class Start:
     def matched(self, data, progress):
         m = respelt(data.words, self.words)
         data = dataclasses.replace(data, words=[m.get(w, w) for w in data.words])
-        self.merged_words = self.words + [w for w in data.words if w not in self._vectors.key_to_index]
+        self.merged_words = self.words + [
+            w for w in data.words if w not in self._vectors.key_to_index
+        ]
         return data
 
     def fill(self, state, data, tables, pace):
@@ -72,15 +67,18 @@ class Start:
             now = table.by_id(values)
             est, r2 = contexts.predict(now, new)
             if table.bags:
-                values[new] += (est - now[new]) / table.bags.scales[new, None] * P("B", .5)
+                values[new] += (est - now[new]) / table.bags.scales[new, None] * P("B", 0.5)
             else:
                 values[new] = est
             ev = old_ev.copy()
             ev[new] = P("N", 100) * contexts.old_share[new]
-            if os.environ.get("V"): print("r2", r2)
+            if os.environ.get("V"):
+                print("r2", r2)
             seen = n
             if table.bags:
-                spread = lambda x: np.bincount(table.bags.members, np.repeat(x, table.bags.sizes), table.rows)
+                spread = lambda x: np.bincount(
+                    table.bags.members, np.repeat(x, table.bags.sizes), table.rows
+                )
                 ev, seen = spread(ev), spread(n)
             state.accumulators[name] += P("A", 0) * ev
             self._anchors[name] = values.copy(), (seen / (seen + ev + 1e-9)).astype("f4")

@@ -55,6 +55,7 @@ class Corpus:
         workers: int | None = None,
         keep: Iterable[Any] = (),
         known_phrases: Phrases | None = None,
+        skip: StrPath | None = None,
         **reading: Any,
     ) -> "Corpus":
         """Reads and encodes a source, in one pass over it.
@@ -66,6 +67,7 @@ class Corpus:
             workers: Threads, by default one a core. The result does not depend on them.
             keep: Words that stay in the vocabulary if they occur at all.
             known_phrases: Joined in place of learning: an earlier `settings["known_phrases"]`.
+            skip: A folder, such as a run's output, that is left out of the folders around it.
             **reading: The fields of `Reading`.
         """
         if unknown := reading.keys() - vars(Reading()).keys():
@@ -76,7 +78,8 @@ class Corpus:
         if (corpus := _already_encoded(source)) is None:
             from w2vjax.corpus.pipeline import encode  # It imports numba.
 
-            return encode(source, options, threads, set(keep), known_phrases)
+            skipped = None if skip is None else Path(os.path.expanduser(skip)).resolve()
+            return encode(source, options, threads, set(keep), known_phrases, skipped)
 
         asked = {name: value for name, value in options.as_json().items() if name in reading}
         if known_phrases is not None:

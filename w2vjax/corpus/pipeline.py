@@ -3,6 +3,7 @@
 import itertools
 import logging
 from collections.abc import Set
+from pathlib import Path
 from typing import Any
 
 from w2vjax.corpus.corpus import Corpus, Phrases
@@ -14,10 +15,15 @@ from w2vjax.corpus.vocabulary import cut_vocabulary
 
 
 def encode(
-    source: Any, reading: Reading, workers: int, keep: Set[Any], known_phrases: Phrases | None
+    source: Any,
+    reading: Reading,
+    workers: int,
+    keep: Set[Any],
+    known_phrases: Phrases | None,
+    skipped: Path | None,
 ) -> Corpus:
     settings = reading.as_json()
-    parts = read_source(source, reading)
+    parts = read_source(source, reading, skipped)
     first = next(parts, "")
     parts = itertools.chain([first], parts)
     if not isinstance(first, str | bytes):
