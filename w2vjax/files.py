@@ -25,6 +25,11 @@ StrPath = str | os.PathLike[str]
 _DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile)
 
 
+def expanded(path: StrPath) -> Path:
+    """With the home folder for `~`. `Path.expanduser` fails on a name such as `~draft`."""
+    return Path(os.path.expanduser(path))
+
+
 @contextlib.contextmanager
 def compressing(file: BinaryIO, path: StrPath) -> Iterator[Any]:
     """Yields a stream into `file`, compressed as `open_binary` expects of the name `path`."""
@@ -47,7 +52,7 @@ def compressing(file: BinaryIO, path: StrPath) -> Iterator[Any]:
 
 def open_binary(path: StrPath) -> io.BufferedReader:
     """Opens a file for reading, decompressing it if its name ends in one of `COMPRESSIONS`."""
-    path = Path(os.path.expanduser(path))
+    path = expanded(path)
     if not path.exists():
         raise InputError(f"{path}: there is no such file.")
     if path.is_dir():

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from w2vjax.errors import InputError
-from w2vjax.files import StrPath
+from w2vjax.files import StrPath, expanded
 from w2vjax.storage.arrays import map_arrays, verify, write_arrays
 from w2vjax.storage.atomic import remove, remove_partials
 from w2vjax.storage.manifests import Manifest
@@ -169,7 +169,7 @@ def _without_repeats(arrays: dict[str, np.ndarray]) -> tuple[dict[str, np.ndarra
 
 
 def _read_manifest(folder: StrPath) -> tuple[Path, dict[str, Any]]:
-    path = Path(folder).expanduser()
+    path = expanded(folder)
     if not (path / MANIFEST.file_name).exists():
         unfinished = (path / CHECKPOINTS).is_dir()
         advice = " Its training has not finished: run the same command again." if unfinished else ""

@@ -13,7 +13,7 @@ import numpy as np
 
 from w2vjax.corpus.reading import Reading
 from w2vjax.errors import InputError
-from w2vjax.files import StrPath
+from w2vjax.files import StrPath, expanded
 from w2vjax.storage.atomic import atomic_files
 from w2vjax.storage.manifests import Manifest
 from w2vjax.storage.outputs import claimed_folder
@@ -78,7 +78,7 @@ class Corpus:
         if (corpus := _already_encoded(source)) is None:
             from w2vjax.corpus.pipeline import encode  # It imports numba.
 
-            skipped = None if skip is None else Path(os.path.expanduser(skip)).resolve()
+            skipped = None if skip is None else expanded(skip).resolve()
             return encode(source, options, threads, set(keep), known_phrases, skipped)
 
         asked = {name: value for name, value in options.as_json().items() if name in reading}
@@ -157,14 +157,14 @@ def check_words(words: Sequence[Any]) -> None:
 
 
 def is_saved_corpus(path: StrPath) -> bool:
-    return os.path.isfile(os.path.join(os.path.expanduser(path), _IDS_FILE))
+    return os.path.isfile(expanded(path) / _IDS_FILE)
 
 
 def _already_encoded(source: Any) -> Corpus | None:
     if isinstance(source, list | tuple) and len(source) == 1:
         source = source[0]
     if isinstance(source, str | os.PathLike) and is_saved_corpus(source):
-        return _load(Path(source).expanduser())
+        return _load(expanded(source))
     if not isinstance(source, Corpus):
         return None
     source.check()

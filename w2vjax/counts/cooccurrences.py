@@ -17,7 +17,7 @@ from w2vjax.counts import native, stanford
 from w2vjax.counts.cells import Block, Cells, block_of, find_fault, first_bad_value, spool
 from w2vjax.counts.counting import Counting, count_cells
 from w2vjax.errors import InputError
-from w2vjax.files import StrPath
+from w2vjax.files import StrPath, expanded
 from w2vjax.storage.atomic import atomic_files
 from w2vjax.storage.outputs import claimed_folder
 from w2vjax.storage.streaming import PIECE, pieces, release, row_ranges
@@ -88,7 +88,7 @@ class Cooccurrences:
     @classmethod
     def load(cls, directory: StrPath, *, memory_limit: int | str | None = None) -> "Cooccurrences":
         """Opens a folder in the native format or in Stanford's, and checks every cell."""
-        directory = Path(directory).expanduser()
+        directory = expanded(directory)
         if native.MANIFEST.is_in(directory):
             return native.read(directory, cls)
         if not (records := stanford.records_path(directory)):
@@ -103,9 +103,9 @@ class Cooccurrences:
     @staticmethod
     def exists(path: StrPath) -> bool:
         """Whether `path` is a folder of counts, in either format."""
-        if not os.path.isdir(folder := os.path.expanduser(path)):  # Path raises on long text.
+        if not os.path.isdir(folder := expanded(path)):  # Path raises on long text.
             return False
-        return native.MANIFEST.is_in(folder) or bool(stanford.records_path(Path(folder)))
+        return native.MANIFEST.is_in(folder) or bool(stanford.records_path(folder))
 
     def save(
         self,

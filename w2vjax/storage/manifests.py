@@ -11,7 +11,7 @@ from typing import Any
 import xxhash
 
 from w2vjax.errors import DamageError, InputError
-from w2vjax.files import StrPath
+from w2vjax.files import StrPath, expanded
 from w2vjax.storage.atomic import atomic_file
 
 _FIRST_WITH_CHECKSUM = 2
@@ -36,8 +36,7 @@ class Manifest:
     remedy: str  # For damage.
 
     def is_in(self, folder: StrPath) -> bool:
-        # Unlike Path, this accepts any text.
-        return os.path.isfile(os.path.join(os.path.expanduser(folder), self.file_name))
+        return os.path.isfile(expanded(folder) / self.file_name)  # Path raises on long text.
 
     def write(self, folder: Path, fields: dict[str, Any], indent: int | None = None) -> None:
         content = {"format": self.format, "version": self.version, **fields}

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from w2vjax.errors import InputError
-from w2vjax.files import StrPath
+from w2vjax.files import StrPath, expanded
 
 OVERWRITE = "pass --overwrite (in Python, overwrite=True)"
 
@@ -27,7 +27,7 @@ def output_path(path: StrPath) -> Path:
         raise InputError(f"{path} is a URL. Write to a local or mounted folder.")
     if not os.fspath(path) or "\0" in os.fspath(path):
         raise InputError(f"{path!r} is not a path to write to.")
-    return Path(os.path.expanduser(path)).absolute()
+    return expanded(path).absolute()
 
 
 def check_file(path: Path, overwrite: bool) -> None:
