@@ -99,11 +99,9 @@ class Corpus:
             raise InputError("A corpus's ids must be a flat int32 array that ends with -1.")
         if any(piece.min() < BREAK or piece.max() >= size for piece in pieces(ids)):
             raise InputError(f"The corpus holds ids outside its {size:,} words.")
-        counts = self.counts
-        is_fit = getattr(counts, "shape", None) == (size,) and counts.dtype.kind in "iu"
-        if not is_fit or counts.min(initial=0) < 0:
-            raise InputError("A corpus's counts must be an array of whole numbers, one a word.")
-        check_words(self.words)
+        check_vocabulary(self.words, self.counts)
+        if not self.counts.any():
+            raise InputError("The corpus is empty: by its counts, no word occurs.")
 
     @property
     def word_counts(self) -> np.ndarray:
@@ -149,9 +147,13 @@ class Corpus:
         )
 
 
-def check_words(words: Sequence[Any]) -> None:
-    if not all(issubclass(kind, str | numbers.Integral) for kind in set(map(type, words))):
-        raise InputError("Words must be strings or whole numbers.")
+def check_vocabulary(words: Sequence[Any], counts: np.ndarray) -> None:
+    are_keys = all(issubclass(kind, str | numbers.Integral) for kind in set(map(type, words)))
+    if not are_keys or not isinstance(words, list | tuple):
+        raise InputError("Words must be a list of strings or whole numbers.")
+    is_fit = getattr(counts, "shape", None) == (len(words),) and counts.dtype.kind in "iu"
+    if not is_fit or counts.min(initial=0) < 0:
+        raise InputError("The words' counts must be an array of whole numbers, one a word.")
     if (distinct := len(set(words))) != len(words):
         raise InputError(f"Words must all differ, but only {distinct:,} of {len(words):,} do.")
 

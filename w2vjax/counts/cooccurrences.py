@@ -12,7 +12,7 @@ import xxhash
 
 from w2vjax import memory
 from w2vjax.corpus import Corpus
-from w2vjax.corpus.corpus import check_words
+from w2vjax.corpus.corpus import check_vocabulary
 from w2vjax.counts import native, stanford
 from w2vjax.counts.cells import Block, Cells, block_of, find_fault, first_bad_value, spool
 from w2vjax.counts.counting import Counting, count_cells
@@ -81,9 +81,14 @@ class Cooccurrences:
                 f"Counts must be finite and not negative, but cell ({cells.row[bad]}, "
                 f"{cells.col[bad]}) is {cells.data[bad]}."
             )
-        keys = _checked_words(range(size) if words is None else words, size)
+        given = range(size) if words is None else words
+        keys = [word.item() if isinstance(word, np.generic) else word for word in given]
+        if len(keys) != size:
+            raise InputError(f"A matrix of {size:,} rows needs as many words, not {len(keys):,}.")
+        word_counts = np.zeros(size, np.int64)
+        check_vocabulary(keys, word_counts)
         block = block_of(cells.row, cells.col, cells.data.astype(np.float64), matrix.shape)
-        return cls(*spool([block]), keys, np.zeros(size, np.int64))
+        return cls(*spool([block]), keys, word_counts)
 
     @classmethod
     def load(cls, directory: StrPath, *, memory_limit: int | str | None = None) -> "Cooccurrences":
@@ -122,11 +127,9 @@ class Cooccurrences:
 
     def check(self) -> None:
         """Refuses arrays that kernels, which index with them unchecked, could not use safely."""
-        check_words(self.words)
+        check_vocabulary(self.words, self.word_counts)
         if fault := find_fault(Cells(self.offsets, self.columns, self.values), len(self.words)):
             raise InputError(f"The counts cannot be used, as {fault}.")
-        if np.shape(self.word_counts) != (len(self.words),):
-            raise InputError("The counts cannot be used, as word_counts must have one a word.")
 
     def to_scipy(self) -> Any:
         """A copy in memory, as a `scipy.sparse.csr_array`."""
@@ -226,11 +229,3 @@ def write_counts(counts: Cooccurrences, folder: Path, format: str) -> None:
     outdated = native.FILES | stanford.FILES if Cooccurrences.exists(folder) else ()
     with atomic_files(folder, outdated) as new:
         FORMATS[format].write(counts, new)
-
-
-def _checked_words(words: Iterable[Any], size: int) -> list[Any]:
-    keys = [word.item() if isinstance(word, np.generic) else word for word in words]
-    check_words(keys)
-    if len(keys) != size:
-        raise InputError(f"A matrix of {size:,} rows needs as many words, not {len(keys):,}.")
-    return keys
