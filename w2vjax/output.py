@@ -15,8 +15,6 @@ from w2vjax.run import UNFINISHED, Run, write_run
 from w2vjax.storage.atomic import remove
 from w2vjax.storage.outputs import OVERWRITE, claimed_folder, held_room, output_path
 
-_FAILURES = (OSError, InputError)
-
 
 class Output:
     """Process 0 holds the folder's lock, and room on its disk for the result."""
@@ -80,7 +78,7 @@ class Output:
             if Run.exists(self.folder) and not self._overwrite:
                 raise InputError("another run has appeared there")
             write_run(run, self.folder)
-        except _FAILURES as error:
+        except Exception as error:  # Whatever it is, it must not cost the run.
             where = self._rescue(run)
             failure = TrainingError(
                 f"Training has finished, but the run cannot be saved to {self.folder} ({error}). "
@@ -93,7 +91,7 @@ class Output:
 
     def _rescue(self, run: Run) -> Path | None:
         for parent in (self.folder.parent, Path(), None):  # The last is TMPDIR.
-            with contextlib.suppress(*_FAILURES), contextlib.ExitStack() as undo:
+            with contextlib.suppress(Exception), contextlib.ExitStack() as undo:
                 folder = Path(tempfile.mkdtemp(prefix="w2vjax-rescued-", dir=parent)).absolute()
                 undo.callback(remove, folder)
                 write_run(run, folder)

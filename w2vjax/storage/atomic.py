@@ -98,6 +98,10 @@ def _partial_in(folder: Path) -> Iterator[Path]:
         raise InputError(f"{folder} cannot be written: {error.strerror}.") from error
     try:
         yield partial
+    except OSError as error:
+        if error.errno and not error.filename:  # A full disk does not say which it is.
+            error.filename = str(folder)
+        raise
     finally:
         remove(partial)
     # Network and FUSE file systems refuse this in many ways, and the files are in place by now.
