@@ -12,7 +12,7 @@ import numpy as np
 from w2vjax.errors import InputError
 from w2vjax.files import StrPath, expanded
 from w2vjax.storage.arrays import map_arrays, verify, write_arrays
-from w2vjax.storage.atomic import remove, remove_partials
+from w2vjax.storage.atomic import remove
 from w2vjax.storage.manifests import Manifest
 from w2vjax.storage.outputs import claimed_folder
 from w2vjax.vectors import GaussianVectors, Subwords, SubwordVectors, Vectors
@@ -108,7 +108,6 @@ def write_run(run: Run, folder: Path) -> None:
     MANIFEST.write(folder, fields, indent=2)
     for found in older:
         remove(folder / found[0])
-    remove_partials(folder)
 
 
 def load_vectors(folder: StrPath) -> Vectors:

@@ -47,6 +47,8 @@ class Checkpoints:
         self._is_ours = False  # Another run's checkpoints stay until there is one to replace them.
         if not has_checkpoints(output) and (self.folder.is_file() or any(self._visible())):
             raise InputError(f"{self.folder} is not w2vjax's. Choose another output folder.")
+        if hosts.index() == 0:
+            remove_partials(self.folder)
 
     def latest(self) -> Checkpoint | None:
         """This run's checkpoint. Another's, or a damaged one, is refused without `overwrite`."""
@@ -120,7 +122,6 @@ class Checkpoints:
         return [int(path.name) for path in self._visible() if path.name.isdecimal()]
 
     def _remove_all_but(self, kept: int | None) -> None:
-        remove_partials(self.folder)
         for chunks_done in set(self._saved()) - {kept}:
             remove(self.folder / str(chunks_done))
 

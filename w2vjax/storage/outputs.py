@@ -13,6 +13,7 @@ from typing import IO
 
 from w2vjax.errors import InputError
 from w2vjax.files import StrPath, expanded
+from w2vjax.storage.atomic import remove_partials
 
 OVERWRITE = "pass --overwrite (in Python, overwrite=True)"
 
@@ -62,6 +63,7 @@ def claimed_folder(path: StrPath, overwrite: bool, harmless: str = "") -> Iterat
                 f"{folder} already holds {held[-1]}{' and more' * (len(held) > 1)}. "
                 f"Choose another folder, or {OVERWRITE}."
             )
+        remove_partials(folder)
         yield folder
 
 
