@@ -1,5 +1,6 @@
 """Saving a run's progress, so that the same command can take it up again."""
 
+import errno
 import logging
 import tempfile
 from pathlib import Path
@@ -18,6 +19,7 @@ from w2vjax.storage.manifests import Manifest
 from w2vjax.storage.outputs import OVERWRITE
 
 _REMEDY = f"Restore it from a copy or, to train from the start, {OVERWRITE}."
+_RESTART = "The checkpoint in %s cannot be read, so training starts again."
 _OWNER = Manifest("w2vjax-checkpoints.json", None, 2, _REMEDY)
 _CONTENT = Manifest("checkpoint.json", "w2vjax-checkpoint", 2, _REMEDY)
 _ARRAYS = "arrays.safetensors"
@@ -62,9 +64,7 @@ class Checkpoints:
             if not self._overwrite and (chunks_done is not None or isinstance(error, DamageError)):
                 raise
             if isinstance(error, DamageError):
-                logging.getLogger(__name__).warning(
-                    "A checkpoint is damaged, so training restarts."
-                )
+                logging.getLogger(__name__).warning(_RESTART, self.folder)
             return None
         self._is_ours = True
         return checkpoint
@@ -81,7 +81,8 @@ class Checkpoints:
         arrays = {f"{group}.{name}": x for group in groups for name, x in groups[group].items()}
         with atomic_folder(self.folder / str(checkpoint.chunks_done)) as new:
             checksums = write_arrays(arrays | {"totals": checkpoint.totals}, new / _ARRAYS)
-            _CONTENT.write(new, {"identity": self._identity, "checksums": checksums})
+            fields = {"chunks_done": checkpoint.chunks_done, "checksums": checksums}
+            _CONTENT.write(new, {"identity": self._identity, **fields})
         self._remove_all_but(checkpoint.chunks_done)
 
     def remove(self) -> None:
@@ -106,6 +107,8 @@ class Checkpoints:
             return Checkpoint(State(**tree["state"]), chunks_done, tree["totals"], {})
         saved = self._require_ours(_CONTENT, path)
         with _CONTENT.explaining_damage(path):
+            if saved["chunks_done"] != chunks_done:
+                raise ValueError(f"it was saved under the name {saved['chunks_done']}")
             arrays = map_arrays(path / _ARRAYS)
             verify({name: arrays[name] for name in saved["checksums"]}, saved["checksums"])
 
@@ -138,8 +141,12 @@ def _read_version_1(path: Path) -> dict[str, Any]:
         link.symlink_to(path)  # Orbax cannot read a path that holds a bracket or a backslash.
         try:
             return orbax.Checkpointer(handler, multiprocessing_options=alone).restore(link)
-        except Exception as error:  # Orbax's errors do not tell damage from a passing fault.
-            raise InputError(
-                f"{path} cannot be read ({error!r:.200}). Try again. If it is damaged, {OVERWRITE} "
-                "to train from the start."
+        except Exception as error:
+            is_the_systems = getattr(error, "errno", None) not in (None, errno.ENOENT)
+            if is_the_systems or isinstance(error, MemoryError):
+                raise
+            # Orbax's own errors do not tell damage from a passing fault.
+            raise DamageError(
+                f"{path} cannot be read ({error!r:.200}). Try again. If that does not help, "
+                f"{OVERWRITE} to train from the start."
             ) from error
