@@ -2,6 +2,7 @@
 
 import signal
 import threading
+import time
 from typing import Any, Self
 
 from w2vjax.errors import TrainingError
@@ -9,6 +10,8 @@ from w2vjax.errors import TrainingError
 # A lost terminal, a scheduler's warnings and a limit on time. A program may have other uses for
 # them, so they are put off only where they would end the process.
 _IF_FATAL = [getattr(signal, name, None) for name in ("SIGHUP", "SIGUSR1", "SIGUSR2", "SIGXCPU")]
+# Launchers such as `timeout` pass on a signal that also reaches the whole process group.
+_ECHO_SECONDS = 0.1
 
 
 class Interrupts:
@@ -20,6 +23,7 @@ class Interrupts:
     def __init__(self) -> None:
         self.arrived: list[int] = []
         self._handlers: dict[int, Any] = {}
+        self._first_ctrl_c = float("inf")
 
     def __enter__(self) -> Self:
         return self
@@ -40,8 +44,10 @@ class Interrupts:
             signal.raise_signal(self.arrived[0])
 
     def _note(self, number: int, _: Any) -> None:
-        if number == signal.SIGINT and number in self.arrived:
-            raise KeyboardInterrupt
+        if number == signal.SIGINT:
+            self._first_ctrl_c = min(self._first_ctrl_c, time.monotonic())
+            if time.monotonic() - self._first_ctrl_c > _ECHO_SECONDS:
+                raise KeyboardInterrupt
         self.arrived.append(number)
 
 
