@@ -14,6 +14,8 @@ from w2vjax.errors import InputError
 
 # Python and its libraries count towards a limit. What a program held beyond this is its own affair.
 _INTERPRETER_BYTES = 2**27
+_THREAD_BYTES = 2**27  # Twice what a thread takes for its pieces of a job.
+_NEGLIGIBLE_BYTES = 2**24  # Python itself comes and goes by this much.
 
 # The limit, and the private bytes at which the process reaches it.
 _limit: contextvars.ContextVar[tuple[int, int] | None] = contextvars.ContextVar(
@@ -41,11 +43,16 @@ def available(limit: int | str | None = None) -> int:
     return host.memory_budget(limit)
 
 
-def require(size: float, purpose: str, advice: str) -> None:
-    """Refuses to go on unless `size` more bytes may be taken."""
-    if size <= (room := available()):
+def fitting_threads(wanted: int, limit: int | str | None = None) -> int:
+    return max(1, min(wanted, available(limit) // _THREAD_BYTES))
+
+
+def require(size: float, purpose: str, advice: str, limit: int | str | None = None) -> None:
+    """Refuses to go on unless `size` more bytes are `available`."""
+    room = available(limit)
+    if size <= room or (limit is not None and size <= _NEGLIGIBLE_BYTES):
         return
-    if job := _limit.get():
+    if job := _limit.get() if limit is None else (room, room):
         cause = f"memory_limit ({host.describe_bytes(job[0])}) leaves {host.describe_bytes(room)}"
         advice = f"{advice} Or raise memory_limit."
     else:

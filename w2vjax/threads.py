@@ -1,10 +1,12 @@
 """Work on the pieces of a large job with every core."""
 
 import collections
+import contextvars
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+from w2vjax import memory
 from w2vjax.errors import InputError
 from w2vjax.host import usable_cores
 
@@ -22,11 +24,12 @@ def in_order(
     function: Callable[[Item], Result], items: Iterable[Item], workers: int | None = None
 ) -> Iterator[Result]:
     """Like `map`, on threads that run only a few items ahead, so that results do not pile up."""
-    threads = thread_count(workers)
+    threads = memory.fitting_threads(thread_count(workers))
     with ThreadPoolExecutor(threads) as pool:
         running: collections.deque[Future[Result]] = collections.deque()
         for item in items:
-            running.append(pool.submit(function, item))
+            # The context holds the job's memory limit.
+            running.append(pool.submit(contextvars.copy_context().run, function, item))
             if len(running) > 2 * threads:
                 yield running.popleft().result()
         while running:
