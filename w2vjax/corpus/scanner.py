@@ -12,6 +12,7 @@ import threading
 import numpy as np
 from numba import uint64
 
+from w2vjax import memory
 from w2vjax.compiling import compiled
 from w2vjax.corpus.corpus import BREAK
 from w2vjax.corpus.ids import renumber
@@ -24,6 +25,7 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 # `tail` holds a word's last eight bytes, so that most words are recognised from the slot alone.
 _SLOT = np.dtype([("tail", np.uint64), ("length", np.uint32), ("id", np.int32)])
 _FIRST_CAPACITY = 2**15
+_DOUBLING_BYTES = 100  # For each word of a table.
 # A thread forgets its words when it has this many, which bounds its memory. Fewer than eight
 # threads share the room of eight.
 _THREAD_WORDS = 2**18
@@ -57,6 +59,7 @@ class Scanner:
     def words(self) -> np.ndarray:
         """The words by id, in an array: a list would take four times the memory."""
         size = self._shared.size
+        _require(16 * size + 2 * self._shared.bytes_used)
         words = np.empty(size, np.dtypes.StringDType())
         for first in range(0, size, 2**16):
             last = min(first + 2**16, size)
@@ -73,9 +76,14 @@ class _WordTable:
         self.size = 0
         self._clear(capacity=_FIRST_CAPACITY)
 
+    @property
+    def bytes_used(self) -> int:
+        return self._starts[self.size]
+
     def scan(self, text: bytes) -> np.ndarray:
-        used = self._starts[self.size]
+        used = self.bytes_used
         if used + len(text) > len(self._spellings):
+            _require(used + len(text))
             spellings = np.empty(2 * used + len(text), np.uint8)
             spellings[:used] = self._spellings[:used]
             self._spellings = spellings
@@ -87,6 +95,7 @@ class _WordTable:
             done, count = done + int(read), count + int(written)
             if done == len(text):
                 return ids[:count]
+            _require(_DOUBLING_BYTES * self.size + self.bytes_used)
             words = self.spell(0, self.size)
             self._clear(capacity=2 * self.size)
             self.scan(words)
@@ -98,6 +107,10 @@ class _WordTable:
         self._slots = np.zeros(2 * capacity, _SLOT)
         self._starts = np.zeros(capacity + 1, np.int64)
         self.size = 0
+
+
+def _require(size: int) -> None:
+    memory.require(size, "Reading more distinct words", "Use less text.")
 
 
 @functools.cache
