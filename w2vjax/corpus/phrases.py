@@ -16,6 +16,8 @@ from w2vjax.storage.scratch import Spool
 
 _SHARD_PAIRS = 2**23
 _PAIR_BYTES = 48  # To sort and count one.
+_SCORING_BYTES = 80  # For each frequent pair.
+_PHRASE_BYTES = 1000  # To spell, join and record one, in Python objects.
 _MAX_SHARDS = 200  # Each may be an open file.
 
 
@@ -24,6 +26,7 @@ def learn_phrases(corpus: Numbered, reading: Reading) -> dict[tuple[str, str], f
     if corpus.words.dtype == object and not all(isinstance(word, str) for word in corpus.words):
         raise InputError("phrases joins strings, but this corpus has numbers as tokens.")
     pairs, together, distinct_pairs = _count_pairs(corpus.ids, reading.min_count)
+    memory.require(_SCORING_BYTES * len(pairs), "Scoring phrases", "Raise min_count.")
     first, second = np.divmod(pairs, 2**32)
     apart = corpus.counts[first].astype(float) * corpus.counts[second]
     if reading.phrase_scoring == "npmi":
@@ -33,6 +36,7 @@ def learn_phrases(corpus: Numbered, reading: Reading) -> dict[tuple[str, str], f
         entries = np.count_nonzero(corpus.counts) + distinct_pairs
         scores, usual = (together - reading.min_count) / apart * entries, 10.0
     good = scores > (usual if reading.phrase_threshold is None else reading.phrase_threshold)
+    memory.require(_PHRASE_BYTES * good.sum(), "Joining phrases", "Raise phrase_threshold.")
     phrases = zip(corpus.words[first[good]], corpus.words[second[good]], strict=True)
     return dict(sorted(zip(phrases, scores[good].tolist(), strict=True)))
 
@@ -82,7 +86,9 @@ def _count_pairs(ids: Spool, min_count: int) -> tuple[np.ndarray, np.ndarray, in
 
     frequent, distinct = [], 0
     while shards:
-        memory.require(_PAIR_BYTES * len(shards[-1]), "Learning phrases", "Use less text.")
+        to_join = sum(2 * pairs.nbytes for pairs, _ in frequent)
+        size = to_join + _PAIR_BYTES * len(shards[-1])
+        memory.require(size, "Learning phrases", "Raise min_count, or use less text.")
         pairs, counts = np.unique(shards.pop().array(), return_counts=True)
         distinct += len(pairs)
         frequent.append((pairs[counts >= min_count], counts[counts >= min_count]))

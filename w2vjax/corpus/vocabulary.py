@@ -14,7 +14,8 @@ from w2vjax.corpus.reading import Reading
 from w2vjax.errors import InputError
 
 MAX_WORD_BYTES = 1000
-_SORTING_BYTES = 250  # For each word, in Python objects.
+_SORTING_BYTES, _LETTER_BYTES = 220, 4  # For each word and each letter, in Python objects.
+_SAMPLED = 16  # One word in so many is measured.
 # Makes unsigned comparison order bytes as C orders signed chars.
 _SIGNED = bytes(byte ^ 0x80 for byte in range(256))
 
@@ -41,7 +42,9 @@ def _choose(corpus: Numbered, reading: Reading, keep: Set[Any]) -> np.ndarray:
         is_kept[:] = [word in keep for word in corpus.words]
     candidates = np.flatnonzero(corpus.counts >= np.where(is_kept, 1, max(reading.min_count, 1)))
     purpose = f"A vocabulary of {len(candidates):,} words"
-    memory.require(_SORTING_BYTES * len(candidates), purpose, "Raise min_count.")
+    letters = sum(len(str(corpus.words[word])) for word in candidates[::_SAMPLED]) * _SAMPLED
+    size = _SORTING_BYTES * len(candidates) + _LETTER_BYTES * letters
+    memory.require(size, purpose, "Raise min_count.")
     try:
         # Stanford's vocab_count breaks ties by comparing C strings, their final zero included.
         keys = [f"{word}\0".encode().translate(_SIGNED) for word in corpus.words[candidates]]

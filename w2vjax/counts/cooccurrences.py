@@ -26,6 +26,7 @@ from w2vjax.threads import in_order, thread_count
 FORMATS = {"native": native, "stanford": stanford}
 
 _SORTING_BYTES = 48  # For each cell of a SciPy matrix.
+_THINNING_BYTES = 32  # For each cell of a piece.
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -60,7 +61,7 @@ class Cooccurrences:
         """Counts with the settings of `Counting`. Workers and memory never change the result."""
         settings = Counting(**counting)
         corpus.check()
-        cells = count_cells(corpus, settings, thread_count(workers), memory.available(memory_limit))
+        cells = count_cells(corpus, settings, thread_count(workers), memory_limit)
         history = corpus.settings | dataclasses.asdict(settings)
         return cls(*cells, list(corpus.words), corpus.counts.copy(), history)
 
@@ -198,6 +199,8 @@ class Cooccurrences:
         """
         if not callable(mask) and np.shape(mask) != (self.cell_count,):
             raise InputError(f"The mask needs {self.cell_count:,} bools, not {np.shape(mask)}.")
+        size = _THINNING_BYTES * min(self.cell_count, PIECE) + 48 * len(self.words)
+        memory.require(size, "Dropping cells", "Lower max_vocab.", memory_limit)
         fits = self.columns.nbytes + self.values.nbytes < memory.available(memory_limit) // 3
 
         def thin(rows: slice) -> Block:
@@ -214,7 +217,8 @@ class Cooccurrences:
 
         # A mask may read other rows for each of its own, so short rows must not all share a range.
         costs = self.offsets + np.arange(len(self.offsets)) * (PIECE // 512)
-        cells = spool(in_order(thin, row_ranges(costs, PIECE // 2), workers))
+        threads = memory.fitting_threads(thread_count(workers), memory_limit)
+        cells = spool(in_order(thin, row_ranges(costs, PIECE // 2), threads))
         release(self.columns, self.values)
         record = (step or {"by": "mask"}) | {"cells": self.cell_count - len(cells.values)}
         history = self.settings | {"dropped": [*self.settings.get("dropped", []), record]}
@@ -226,6 +230,8 @@ class Cooccurrences:
 
 def write_counts(counts: Cooccurrences, folder: Path, format: str) -> None:
     """Writes to a folder that the caller has claimed."""
-    outdated = native.FILES | stanford.FILES if Cooccurrences.exists(folder) else ()
+    outdated = [*native.FILES] if native.MANIFEST.is_in(folder) else []
+    if (folder / stanford.RECORDS).is_file():  # Without it, a vocab.txt is the user's own.
+        outdated += stanford.FILES
     with atomic_files(folder, outdated) as new:
         FORMATS[format].write(counts, new)

@@ -16,6 +16,7 @@ from typing import Any, Literal
 import numpy as np
 from numba.cpython.unsafe import numbers
 
+from w2vjax import memory
 from w2vjax.compiling import compiled
 from w2vjax.corpus import BREAK, Corpus
 from w2vjax.counts.cells import Block, Cells, offsets_of, spool
@@ -29,7 +30,6 @@ from w2vjax.threads import in_order
 # Passes are cheap beside fresh memory, so this many are made even where one would fit.
 _USUAL_PASSES = 16
 _MOST_PASSES = 1000
-_NEGLIGIBLE_BYTES = 2**23  # Python itself comes and goes by this much.
 
 _lowest_bit: Any = numbers.trailing_zeros
 
@@ -47,7 +47,8 @@ class Counting(Settings):
     symmetric: bool = setting(True, "Count the words on both sides, or only those that follow.")
 
 
-def count_cells(corpus: Corpus, counting: Counting, threads: int, budget: int) -> Cells:
+def count_cells(corpus: Corpus, counting: Counting, threads: int, limit: int | str | None) -> Cells:
+    budget = memory.available(limit)
     distances = np.arange(1.0, counting.window + 1)
     weights = 1 / distances if counting.weighting == "harmonic" else np.ones_like(distances)
     shape = (2 if counting.symmetric else 1, counting.window)
@@ -55,11 +56,7 @@ def count_cells(corpus: Corpus, counting: Counting, threads: int, budget: int) -
     # A thread holds 44 bytes a word, and a few blocks of cells; those share a quarter of memory.
     cells = min(PIECE, len(corpus.ids) * shape[0] * shape[1])
     thread_bytes = 44 * len(corpus.words) + 48 * cells
-    if thread_bytes > max(budget // 2, _NEGLIGIBLE_BYTES):
-        raise InputError(
-            f"Counting needs {describe_bytes(2 * thread_bytes)} of memory, and has "
-            f"{describe_bytes(budget)}. Raise memory_limit, or lower max_vocab."
-        )
+    memory.require(2 * thread_bytes, "Counting", "Lower max_vocab.", limit)
     threads = max(1, min(threads, budget // 4 // thread_bytes))
     windows = _Windows(corpus, np.empty((capacity, *shape), np.int32), threads)
     return spool(_blocks(windows, _Row(len(corpus.words), weights), threads))

@@ -42,7 +42,9 @@ def filter_counts(
             f"not one of shape {np.shape(vectors)}."
         )
     counts.check()
-    partners = draw_partners(vectors, words=words, seed=seed, workers=workers)
+    partners = draw_partners(
+        vectors, words=words, seed=seed, workers=workers, memory_limit=memory_limit
+    )
     spared = (
         _word_mask(counts, keep_rows, "keep_rows"),
         _word_mask(counts, keep_columns, "keep_columns"),

@@ -9,13 +9,15 @@ from typing import Any
 import numpy as np
 
 import w2vjax
+from w2vjax import memory
 from w2vjax.compiling import compiled
 from w2vjax.errors import InputError
 from w2vjax.storage.streaming import PIECE
-from w2vjax.threads import in_order
+from w2vjax.threads import in_order, thread_count
 
 NO_PARTNER = -1
 
+_WORD_BYTES = 80  # To sort the words by angle.
 _WORDS_PER_TASK = 4096
 # A try costs about 32 cosines of a matrix product, so failed tries add a quarter at most.
 _WORDS_PER_TRY = 128
@@ -32,11 +34,24 @@ def load_for_words(path: str, words: list[Any]) -> np.ndarray:
 
 
 def draw_partners(
-    vectors: np.ndarray, *, words: int = 3, seed: int = 0, workers: int | None = None
+    vectors: np.ndarray,
+    *,
+    words: int = 3,
+    seed: int = 0,
+    workers: int | None = None,
+    memory_limit: int | str | None = None,
 ) -> np.ndarray:
     """int32[V, words]: each row's partners, then `NO_PARTNER` if it has too few candidates."""
     if words < 1 or seed < 0:
         raise InputError(f"words must be at least 1 and seed at least 0, not {words} and {seed}.")
+    vectors = np.asarray(vectors)
+    if vectors.ndim != 2 or vectors.size == 0 or vectors.dtype.kind not in "iuf":
+        raise InputError(f"The vectors must be a matrix of numbers, not of shape {vectors.shape}.")
+    count = len(vectors)
+    step = max(16, 8 * PIECE // count)  # The rows that are compared with all others at once.
+    copies = (vectors.itemsize + 8 * (vectors.dtype != np.float32)) * vectors.size
+    size = copies + count * (_WORD_BYTES + 24 * words + 6 * min(step, count))
+    memory.require(size, "Drawing partners", "Lower max_vocab or vector_size.", memory_limit)
     order, units, reach = _by_angle_from_mean(vectors)
 
     def draw(first: int) -> np.ndarray:
@@ -45,7 +60,6 @@ def draw_partners(
         _reject(units, reach, first, rng, drawn)
         unfinished = first + np.flatnonzero(drawn[:, -1] == NO_PARTNER)
         unfinished = unfinished[reach[unfinished] > 0]
-        step = max(16, 8 * PIECE // len(units))
         for start in range(0, len(unfinished), step):
             rows = unfinished[start : start + step]
             is_candidate = units[rows] @ units[: reach[rows].max()].T < 0
@@ -57,7 +71,8 @@ def draw_partners(
         return drawn
 
     tasks = range(0, len(units), _WORDS_PER_TASK)
-    drawn = np.concatenate(list(in_order(draw, tasks, workers)))
+    threads = memory.fitting_threads(thread_count(workers), memory_limit)
+    drawn = np.concatenate(list(in_order(draw, tasks, threads)))
     partners = np.empty_like(drawn)
     partners[order] = np.where(drawn == NO_PARTNER, NO_PARTNER, order[drawn])
     return partners
@@ -72,9 +87,6 @@ def _by_angle_from_mean(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray, np
     Returns:
         The order, the unit vectors in that order, and each one's reach.
     """
-    vectors = np.asarray(vectors)
-    if vectors.ndim != 2 or vectors.size == 0 or vectors.dtype.kind not in "iuf":
-        raise InputError(f"The vectors must be a matrix of numbers, not of shape {vectors.shape}.")
     # einsum, unlike BLAS, adds in the same order on any number of threads.
     norms = np.sqrt(np.einsum("wd,wd->w", vectors, vectors, dtype=np.float64))
     if not np.isfinite(norms).all():

@@ -10,11 +10,13 @@ from typing import Any
 
 import xxhash
 
+from w2vjax import memory
 from w2vjax.errors import DamageError, InputError
 from w2vjax.files import StrPath, expanded
 from w2vjax.storage.atomic import atomic_file
 
 _FIRST_WITH_CHECKSUM = 2
+_PARSED_BYTES = 20  # For each byte of a list of words, to parse and check it.
 
 # What content that is not as written leads to. The system's own errors say nothing about it.
 _SIGNS_OF_DAMAGE = (
@@ -47,6 +49,10 @@ class Manifest:
     def read(self, folder: Path) -> dict[str, Any]:
         """The fields of this version or an earlier one."""
         path = folder / self.file_name
+        if path.exists():
+            memory.require(
+                _PARSED_BYTES * path.stat().st_size, f"Opening {path}", "Use fewer words."
+            )
         with self.explaining_damage(path):
             content = json.loads(path.read_bytes())
         if not isinstance(content, dict) or content.get("format") != self.format:
