@@ -1,4 +1,3 @@
-import json
 import shutil
 from pathlib import Path
 
@@ -18,7 +17,7 @@ def corpus():
 
 def test_round_trip(corpus, spell, tmp_path):
     corpus.save(tmp_path / "saved")
-    Corpus.read(tmp_path / "saved").save(tmp_path / "saved")
+    Corpus.read(tmp_path / "saved").save(tmp_path / "saved", overwrite=True)
     for source in (tmp_path / "saved", [str(tmp_path / "saved")], corpus):
         again = Corpus.read(source, min_count=1)
         assert (spell(again), again.settings) == (spell(corpus), corpus.settings)
@@ -45,7 +44,7 @@ def test_other_settings_or_sources_are_refused():
         ("ids.int32", lambda data: b"\x7f" + data[1:], "damaged"),
         ("ids.int32", lambda data: b"", "damaged"),
         ("corpus.json", lambda data: data[:-9], "damaged"),
-        ("corpus.json", lambda data: json.dumps({"version": 2}).encode(), "later release"),
+        ("corpus.json", lambda data: data.replace(b'n": 1', b'n": 3'), "later release"),
     ],
 )
 def test_damage_is_noticed(tmp_path, name, change, cause):
@@ -57,7 +56,7 @@ def test_damage_is_noticed(tmp_path, name, change, cause):
 
 def test_saving_replaces_nothing_else(corpus, tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
-    with pytest.raises(InputError, match="other files"):
+    with pytest.raises(InputError, match=r"already holds notes\.txt"):
         corpus.save(tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
 

@@ -17,9 +17,9 @@ def test_cooccur_reads_several_files(cli, data, tmp_path):
 
 def test_cooccur_checks_the_output_before_the_corpus(cli, tmp_path):
     (tmp_path / "thesis.tex").touch()
-    result = cli("cooccur", "--corpus=missing.txt", f"--output={tmp_path}", "--overwrite")
+    result = cli("cooccur", "--corpus=missing.txt", f"--output={tmp_path}")
     assert result.returncode == 1
-    assert "files that are not counts" in result.stderr
+    assert "already holds thesis.tex" in result.stderr
     assert (tmp_path / "thesis.tex").exists()
 
 

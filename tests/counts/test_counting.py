@@ -91,7 +91,7 @@ def test_a_count_past_the_range_of_float32_is_exact():
         ({"window": 0}, "window must be at least 1"),
         ({"weighting": "linear"}, "'harmonic' or 'flat'"),
         ({"workers": 0}, "workers must be at least 1"),
-        ({"memory_limit": 4}, "Set memory_limit to at least 1M"),
+        ({"memory_limit": 4}, "Raise memory_limit by 1 MB"),
     ],
 )
 def test_bad_settings_are_refused(options, message):

@@ -147,23 +147,24 @@ def test_a_cut_off_or_missing_file_is_refused(native, name):
 
 def test_a_later_version_asks_for_an_upgrade(native):
     path = native / "counts.json"
-    path.write_text(path.read_text().replace('"version": 1', '"version": 2'))
+    path.write_text(path.read_text().replace('"version": 1', '"version": 3'))
     with pytest.raises(InputError, match="Upgrade"):
         Cooccurrences.load(native)
 
 
 def test_saving_loses_nothing_unasked(native):
     counts = Cooccurrences.load(native)
-    with pytest.raises(InputError, match="already holds counts"):
+    with pytest.raises(InputError, match="already holds"):
         counts.save(native)
     with pytest.raises(InputError, match="is a file"):
         counts.save(native / "counts.json", overwrite=True)
     with pytest.raises(InputError, match="cannot be written"):
         counts.save(native / "counts.json/inside")
-    counts.save(native, "stanford", overwrite=True)
+    (native / "vocab.txt").write_text("mine")
+    counts.save(native, overwrite=True)
+    assert (native / "vocab.txt").read_text() == "mine"
     (native / "notes.txt").touch()
-    with pytest.raises(InputError, match="files that are not counts"):
-        counts.save(native, overwrite=True)
+    counts.save(native, "stanford", overwrite=True)
     assert {p.name for p in native.iterdir()} == {"vocab.txt", "cooccurrence.bin", "notes.txt"}
     assert Cooccurrences.load(native).fingerprint == counts.fingerprint
 
@@ -196,8 +197,8 @@ def test_small_integers_do_not_overflow_when_summed():
         ([[1, -2], [0, 1]], None, r"cell \(0, 1\) is -2"),
         ([[np.nan]], None, "is nan"),
         ([[1j]], None, "real numbers"),
-        (np.eye(2), ["a"], "as many different words"),
-        (np.eye(2), ["a", "a"], "as many different words"),
+        (np.eye(2), ["a"], "as many words, not 1"),
+        (np.eye(2), ["a", "a"], "must all differ"),
         (np.eye(2), ["a", None], "strings or whole numbers"),
     ],
 )

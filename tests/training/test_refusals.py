@@ -70,8 +70,9 @@ def test_fasttext_on_ids():
 
 
 def test_tables_that_cannot_fit(topics):
-    with pytest.raises(InputError, match=r"need 8 MB .* 1 MB are allowed .* Lower vector_size"):
-        w2vjax.train(topics.documents(), SkipGram(vector_size=10_000), memory_limit="1M")
+    model = SkipGram(vector_size=10_000)
+    with pytest.raises(InputError, match=r"tables needs .* memory_limit \(400 MB\).* vector_size"):
+        w2vjax.train(topics.documents(words=800), model, min_count=1, memory_limit="400M")
 
 
 @pytest.mark.parametrize("devices", [None, 1], ids=["kernel", "xla"])

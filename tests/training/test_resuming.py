@@ -87,7 +87,7 @@ def test_another_run_is_refused_and_the_checkpoint_stays(unfinished, topic_file,
 def test_a_damaged_checkpoint_is_named(unfinished, topic_file):
     for path in contents(unfinished / "checkpoints" / "2"):
         path.write_bytes(b"")
-    with pytest.raises(InputError, match="2 is damaged"):
+    with pytest.raises(InputError, match=r"2/checkpoint\.json is damaged"):
         w2vjax.train(topic_file, epochs=6, output=unfinished)
 
 
@@ -103,14 +103,11 @@ def test_a_full_disk_leaves_the_last_checkpoint(unfinished, topic_file):
     limited = ["sh", "-c", 'ulimit -f 8 && exec "$@"', "sh", sys.executable, "-B", "-m", "w2vjax"]
     before = contents(unfinished)
     flags = [f"--corpus={topic_file}", f"--output={unfinished}", "--epochs=6"]
-    for failing in (["--checkpoint_seconds=0"], []):  # In a checkpoint, and in the final save.
-        result = subprocess.run(
-            [*limited, "train", *flags, *failing], capture_output=True, text=True
-        )
-        assert result.returncode == 1
-        assert "Resuming" in result.stderr
-        assert "Traceback" not in result.stderr
-        assert contents(unfinished) == before
+    result = subprocess.run([*limited, "train", *flags], capture_output=True, text=True)
+    assert result.returncode == 1
+    assert "no room for the result" in result.stderr
+    assert "Epoch" not in result.stderr
+    assert contents(unfinished) == before
     resumed = w2vjax.train(topic_file, epochs=6, output=unfinished)
     assert resumed.losses == w2vjax.train(topic_file, epochs=6).losses
 

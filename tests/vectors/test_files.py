@@ -5,7 +5,8 @@ import zipfile
 import pytest
 
 from w2vjax.errors import InputError
-from w2vjax.files import COMPRESSIONS, atomic_directory, atomic_file, compressing, open_binary
+from w2vjax.files import COMPRESSIONS, compressing, open_binary
+from w2vjax.storage.atomic import atomic_file, atomic_files
 
 
 def write_file(path, content, fail=False):
@@ -15,9 +16,10 @@ def write_file(path, content, fail=False):
             raise KeyboardInterrupt
 
 
-def write_folder(path, name, fail=False):
-    with atomic_directory(path) as folder:
-        (folder / name).touch()
+def write_files(path, names, content, outdated=(), fail=False):
+    with atomic_files(path, outdated) as folder:
+        for name in names:
+            (folder / name).write_text(content)
         if fail:
             raise KeyboardInterrupt
 
@@ -29,12 +31,16 @@ def test_an_interrupted_file_leaves_the_old_one(tmp_path):
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
 
 
-def test_a_folder_is_replaced_whole_or_not_at_all(tmp_path):
-    write_folder(tmp_path / "out", "first")
-    write_folder(tmp_path / "out", "second")
+def test_files_are_replaced_together_or_not_at_all(tmp_path):
+    write_files(tmp_path, "abc", "1")
+    write_files(tmp_path, "bd", "2", outdated="c")
     with pytest.raises(KeyboardInterrupt):
-        write_folder(tmp_path / "out", "third", fail=True)
-    assert sorted(path.name for path in tmp_path.rglob("*")) == ["out", "second"]
+        write_files(tmp_path, "be", "3", outdated="a", fail=True)
+    (tmp_path / "z").mkdir()  # The last move fails, after the others were made.
+    with pytest.raises(IsADirectoryError):
+        write_files(tmp_path, "bez", "4", outdated="a")
+    (tmp_path / "z").rmdir()
+    assert {p.name: p.read_text() for p in tmp_path.iterdir()} == {"a": "1", "b": "2", "d": "2"}
 
 
 def test_links_permissions_and_pipes_survive(tmp_path):

@@ -10,7 +10,6 @@ from numpy.testing import assert_array_equal
 
 from w2vjax import Run, load
 from w2vjax.errors import InputError
-from w2vjax.run import check_output
 from w2vjax.vectors import GaussianVectors, Vectors
 
 SETTINGS = {"model": {"name": "skipgram", "window": 5}}
@@ -60,20 +59,20 @@ def test_version_1_still_opens():
     assert (run.counts.tolist(), run.losses, run.settings) == ([9, 8], [0.5], SETTINGS)
 
 
-@pytest.mark.parametrize("failing_sync", range(4))
+@pytest.mark.parametrize("failing_sync", [0, 1], ids=["arrays", "manifest"])
 def test_a_failed_overwrite_leaves_a_whole_run(vectors, tmp_path, monkeypatch, failing_sync):
     run_of(vectors).save(tmp_path)
     calls = iter(range(9))
 
-    def sync(_):
-        if next(calls) == failing_sync:
+    def sync(descriptor):
+        if os.path.isfile(descriptor) and next(calls) == failing_sync:
             raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", sync)
-        with pytest.raises(OSError, match="No space"):
+        with pytest.raises(OSError, match=f"No space.*{tmp_path.name}"):
             run_of(vectors.head(2)).save(tmp_path, overwrite=True)
-    assert len(load(tmp_path)) == (2 if failing_sync == 3 else len(vectors))
+    assert len(load(tmp_path)) == len(vectors)
     Run.load(tmp_path).save(tmp_path, overwrite=True)
     assert len(list(tmp_path.iterdir())) == 2
 
@@ -81,18 +80,17 @@ def test_a_failed_overwrite_leaves_a_whole_run(vectors, tmp_path, monkeypatch, f
 def test_a_folder_in_use_is_refused_and_left_alone(vectors, tmp_path):
     (tmp_path / "checkpoints").mkdir()
     (tmp_path / "arrays-1.safetensors").write_text("left by a killed save")
-    check_output(tmp_path)
     with pytest.raises(InputError, match="has not finished"):
         load(tmp_path)
     (tmp_path / "notes.txt").write_text("mine")
-    with pytest.raises(InputError, match=r"other files, such as notes\.txt"):
+    with pytest.raises(InputError, match=r"already holds notes\.txt"):
         run_of(vectors).save(tmp_path)
     with pytest.raises(InputError, match=r"notes\.txt is a file"):
-        check_output(tmp_path / "notes.txt" / "out", overwrite=True)
+        run_of(vectors).save(tmp_path / "notes.txt" / "out", overwrite=True)
     run_of(vectors).save(tmp_path, overwrite=True)
     assert (tmp_path / "notes.txt").read_text() == "mine"
-    with pytest.raises(InputError, match="already holds a saved run"):
-        check_output(tmp_path)
+    with pytest.raises(InputError, match=r"already holds run\.json"):
+        run_of(vectors).save(tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -101,7 +99,7 @@ def test_a_folder_in_use_is_refused_and_left_alone(vectors, tmp_path):
         ("arrays-1.safetensors", lambda content: content[:-9], "damaged"),
         ("run.json", lambda content: content[:50], "damaged"),
         ("run.json", lambda content: content.replace(b"arrays-1", b"arrays-2"), "damaged"),
-        ("run.json", lambda content: content.replace(b'n": 1', b'n": 2'), "Upgrade"),
+        ("run.json", lambda content: content.replace(b'n": 2', b'n": 3'), "Upgrade"),
         ("run.json", lambda content: json.dumps([1]).encode(), "another program"),
     ],
 )
