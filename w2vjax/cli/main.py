@@ -1,14 +1,15 @@
 """Picks the subcommand and turns a user's mistake into one message."""
 
 import atexit
+import contextlib
 import gc
 import importlib
 import io
 import logging
 import os
 import sys
-from collections.abc import Callable
-from typing import NoReturn, TextIO
+from collections.abc import Callable, Iterator
+from typing import NoReturn
 
 from absl import app, flags
 
@@ -37,11 +38,13 @@ def main() -> None:
         usage = "\n".join(["Usage: w2vjax COMMAND [--help]", "", *lines])
         if name not in ("--help", "-h", "help"):
             sys.exit(f"w2vjax: there is no command {name!r}.\n{usage}")
-        print(usage)
+        with _ending_in_one_message("w2vjax"):
+            print(usage)
         return
     command = importlib.import_module(f"w2vjax.cli.{name}")
     if {"--help", "-h"} & set(sys.argv[2:]):
-        print(command.__doc__, flags.FLAGS.module_help(command), sep="\n")
+        with _ending_in_one_message("w2vjax"):
+            print(command.__doc__, flags.FLAGS.module_help(command), sep="\n")
         return
     launch(command.main, [f"w2vjax {name}", *sys.argv[2:]])
 
@@ -53,20 +56,25 @@ def launch(command: Callable[[list[str]], None], argv: list[str]) -> NoReturn:
         _show_progress_messages()
         if isinstance(sys.stdout, io.TextIOWrapper):  # Words may be in any script.
             sys.stdout.reconfigure(errors="backslashreplace")
-        try:
+        with _ending_in_one_message(argv[0]):
             command(arguments[1:])
-            sys.stdout.flush()
-        except BrokenPipeError:
-            _discard(sys.stdout)
-            sys.exit(141)
-        except (Error, OSError, MemoryError) as error:
-            sys.exit(f"{argv[0]}: {str(error) or 'out of memory.'}")
-        except KeyboardInterrupt:
-            sys.exit(130)
 
-    _reopen_closed_streams()
-    atexit.register(_flush_messages)
     app.run(run, argv)
+
+
+@contextlib.contextmanager
+def _ending_in_one_message(name: str) -> Iterator[None]:
+    _reopen_closed_streams()
+    atexit.register(_flush_streams)
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        sys.exit(141)
+    except (Error, OSError, MemoryError) as error:
+        sys.exit(f"{name}: {str(error) or 'out of memory.'}")
+    except KeyboardInterrupt:
+        sys.exit(130)
 
 
 def _reopen_closed_streams() -> None:
@@ -76,22 +84,26 @@ def _reopen_closed_streams() -> None:
             setattr(sys, name, open(os.devnull, mode, errors="replace"))  # noqa: SIM115
 
 
-def _flush_messages() -> None:
-    """Python would turn messages that nobody can read into the exit status 120."""
-    try:
-        sys.stderr.flush()
-    except OSError:
-        _discard(sys.stderr)
+def _flush_streams() -> None:
+    """Python would turn text that nobody can read into the exit status 120."""
+    for stream in sys.stdout, sys.stderr:
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
-def _discard(stream: TextIO) -> None:
-    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+class _AboveTheBar(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from w2vjax import terminal  # A query should not wait for tqdm.
+
+        terminal.say(self.format(record))
 
 
 def _show_progress_messages() -> None:
     logging.getLogger().setLevel(logging.WARNING)
     logging.getLogger("absl").setLevel(logging.CRITICAL)  # Orbax logs the errors that it raises.
     logger = logging.getLogger("w2vjax")
-    logger.addHandler(logging.StreamHandler())
+    logger.addHandler(_AboveTheBar())
     logger.setLevel(logging.INFO)
     logger.propagate = False
