@@ -14,6 +14,7 @@ from w2vjax.errors import InputError
 
 # Python and its libraries count towards a limit. What a program held beyond this is its own affair.
 _INTERPRETER_BYTES = 2**27
+_LEAST_BYTES = 160 * 2**20  # With the first piece of any input.
 _THREAD_BYTES = 2**27  # Twice what a thread takes for its pieces of a job.
 _NEGLIGIBLE_BYTES = 2**24  # Python itself comes and goes by this much.
 
@@ -29,6 +30,11 @@ def limited_to(limit: int | str | None) -> Iterator[None]:
         yield
         return
     size = host.memory_budget(limit)
+    if size < _LEAST_BYTES:
+        raise InputError(
+            f"memory_limit={limit} is less than Python and its libraries take. "
+            "Training needs about 300M, and more for large tables."
+        )
     token = _limit.set((size, size + max(0, _private_bytes() - _INTERPRETER_BYTES)))
     try:
         yield

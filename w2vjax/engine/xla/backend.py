@@ -67,7 +67,7 @@ class XlaBackend:
         )
 
     def step_bytes(self, sample: Batch) -> int:
-        """As XLA's compiler counts them. An accelerator's steps take no memory of the host's."""
+        """What XLA's compiler counts, and the tables' replicas. Accelerators hold their own."""
         if self._mesh.local_devices[0].platform != "cpu":
             return 0
         held = {
@@ -83,7 +83,9 @@ class XlaBackend:
         }
         program, arguments = self._program(self.stage(sample), np.zeros(0, np.float32))
         usage = program.lower(held, *arguments).compile().memory_analysis()
-        return usage.temp_size_in_bytes * len(self._mesh.local_devices)
+        count = len(self._mesh.local_devices)
+        replicas = 0 if self._plan.split else count - 1
+        return count * usage.temp_size_in_bytes + replicas * self._table_bytes
 
     def load(self, state: State) -> None:
         self._held = {}
