@@ -84,7 +84,8 @@ def _count_pairs(ids: Spool, min_count: int) -> tuple[np.ndarray, np.ndarray, in
         for shard, group in zip(shards, groups, strict=True):
             shard.append(group)
 
-    frequent, distinct = [], 0
+    frequent: list[tuple[np.ndarray, np.ndarray]] = []
+    distinct = 0
     while shards:
         to_join = sum(2 * pairs.nbytes for pairs, _ in frequent)
         size = to_join + _PAIR_BYTES * len(shards[-1])
