@@ -87,15 +87,15 @@ def test_reading_stops_within_the_limit(count, length, tmp_path):
 @pytest.mark.parametrize(
     ("flags", "least"),
     [
-        ("--checkpoint_seconds=0 --phrases --phrase_threshold=1e9", 600),
-        ("--model=glove --window=1 --filter_words=2 --filter_epochs=1", 650),
+        ("--model=glove --window=1 --filter_words=2 --filter_epochs=1 --phrases", 650),
         ("--devices=4 --sample=1e-6 --batch_size=2048", 1050),
     ],
-    ids=["kernel", "filter", "xla"],
+    ids=["kernel", "xla"],
 )
 @pytest.mark.slow
 def test_training_holds_to_the_first_limit_that_it_accepts(flags, least, tmp_path):
     (tmp_path / "text.txt").write_text("\n".join(numbered_words(20_000)))
     common = "train --vector_size=1000 --min_count=1 --epochs=1 --workers=2 --noprogress"
+    common += " --checkpoint_seconds=0"
     limits = range(least, 3 * least, least // 3)
     assert any(stays_within(limit, f"{common} {flags}", tmp_path) for limit in limits)

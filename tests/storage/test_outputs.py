@@ -148,6 +148,17 @@ def test_a_folder_has_one_writer(stored, moment, train, when_shown, is_unbroken)
     assert is_unbroken("out")
 
 
+def test_what_a_killed_writer_left_goes_before_training(train, stop, when_shown):
+    stop("out")
+    left = [Path(folder, ".0.w2vjax-partial") for folder in ("out", "out/checkpoints")]
+    for path in left:
+        path.write_text("half a table")
+    seen = []
+    with when_shown("Resuming", lambda: seen.extend(path.exists() for path in left)):
+        train(output="out")
+    assert seen == [False, False]
+
+
 def test_a_file_system_without_locks(train, is_unbroken, monkeypatch):
     def refuse(*_):
         raise OSError(errno.ENOLCK, "No locks available")
