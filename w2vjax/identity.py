@@ -14,7 +14,6 @@ _IN_WORDS = {
     "corpus": "another corpus",
     "word_counts": "other counts of the corpus's words",
     "start_from": "another start_from",
-    "start_tables": "another start_from",
     "inputs": "other content in the files that its model reads",
     "code": "other code in its model, or under another version of Python",
 }

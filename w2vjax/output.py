@@ -7,7 +7,7 @@ from typing import Self
 
 from w2vjax import host
 from w2vjax.engine import hosts
-from w2vjax.engine.checkpoints import Checkpoint, Checkpoints, has_checkpoints
+from w2vjax.engine.checkpoints import Checkpoint, Checkpoints, checkpoint_identity, has_checkpoints
 from w2vjax.errors import InputError, TrainingError
 from w2vjax.files import StrPath
 from w2vjax.identity import Identity, first_difference, identity_of
@@ -41,8 +41,15 @@ class Output:
         self._room.close()
         self._claim.close()
 
+    def stored_identity(self) -> Identity:
+        """That of a run in the folder, finished or not, unless it may be replaced."""
+        if self.is_finished:
+            return identity_of(Run.load_settings(self.folder))
+        is_kept = has_checkpoints(self.folder) and not self._overwrite
+        return checkpoint_identity(self.folder) if is_kept else {}
+
     def finished_run(self, identity: Identity) -> Run:
-        if difference := first_difference(identity_of(Run.load_settings(self.folder)), identity):
+        if difference := first_difference(self.stored_identity(), identity):
             raise InputError(
                 f"{self.folder} holds a finished run with {difference}. "
                 f"Choose another folder, or {OVERWRITE}."

@@ -107,7 +107,7 @@ class Trainer:
                 f"Training {type(model).__name__} on {backend.description}. The tables need about "
                 f"{host.describe_bytes(needed)} of memory."
             )
-            position = self._load(backend, data, tables, sample, pace, start)
+            position = self._load(backend, tables, sample, pace, start)
             del sample
             state, losses = Loop(
                 backend=backend,
@@ -122,7 +122,8 @@ class Trainer:
                 interrupts=self.interrupts,
                 remembered=self._remembered,
             ).run(*position)
-        health.check_loss(float(self._remembered["first loss"]), losses[-1], pace.learning_rate)
+        first_loss = float(self._remembered["first loss"])
+        health.check_loss(first_loss, losses[-1], pace.learning_rate)
         self.stats |= {
             "device": backend.description,
             "batch_size": pace.step_groups * batches.group_size,
@@ -154,7 +155,6 @@ class Trainer:
     def _load(
         self,
         backend: Backend,
-        data: Any,
         tables: dict[str, Table],
         sample: Batch,
         pace: Pace,
@@ -162,16 +162,16 @@ class Trainer:
     ) -> tuple[int, np.ndarray]:
         """Gives the backend its first state. Returns the chunks done and their losses."""
         checkpoint, self._checkpoint = self._checkpoint, None
+        if start or not checkpoint:
+            state, chunks_done = initial_state(tables, self.training.seed), 0
+            totals = np.zeros((pace.epochs, 2))
+            if start:  # It needs its own start to the end, also when training resumes.
+                start.fill(state, tables, self.workers)
         if checkpoint:
             state, chunks_done, totals, _ = checkpoint
             if _shapes(state) != {name: (x.rows, x.width) for name, x in tables.items()}:
                 raise InputError("The checkpoint's tables are not of the shapes of this model's.")
             self.progress.say("Resuming from the last checkpoint.")
-        else:
-            state, chunks_done = initial_state(tables, self.training.seed), 0
-            totals = np.zeros((pace.epochs, 2))
-            if start:
-                start.fill(state, data, tables, pace)
         self.remembered("first loss", lambda: _loss_at(state, backend, sample, pace))
         backend.load(state)
         return chunks_done, totals

@@ -7,11 +7,11 @@ import sys
 from typing import Any
 
 from w2vjax import memory
-from w2vjax.continuing import Start
+from w2vjax.continuing import Origin, Start
 from w2vjax.corpus import Corpus
+from w2vjax.corpus.corpus import already_encoded
 from w2vjax.counts import Cooccurrences
 from w2vjax.engine import health, hosts
-from w2vjax.engine.checkpoints import has_version_1
 from w2vjax.engine.devices import available_devices
 from w2vjax.engine.model import Model, Table
 from w2vjax.engine.placement import table_bytes
@@ -66,26 +66,26 @@ def train(
     ):
         folder = None if output is None else job.enter_context(Output(output, training.overwrite))
         available_devices(model, training)
-        start = None
+        origin = None
         if start_from is not None:
-            is_old = bool(folder and has_version_1(folder.folder))
-            start = Start(start_from, model, training, as_in_version_1=is_old)
-            model = start.model
+            stored = folder.stored_identity() if folder else {}
+            origin = Origin(start_from, model, stored.get("start_from"))
+            model = origin.model
         with trainer.stage("reading"):
-            data = _read(corpus, reading, start, trainer, folder)
+            data = _read(corpus, reading, origin, trainer, folder)
         trainer.progress.say(repr(data).strip("<>"))
         trainer.inputs = model.read_inputs(data.words)
-        settings = _settings(model, trainer, data, start)
+        settings = _settings(model, trainer, data, origin)
         identity = identity_of(settings)
         hosts.require_same(identity, "corpus and settings")
         if folder is None:
-            return _run(data, model, trainer, settings, start, None)
+            return _run(data, model, trainer, settings, origin, None)
         if folder.is_finished:
             run = folder.finished_run(identity)
             trainer.progress.say(f"The run in {output} is already complete.")
             return run
         trainer.keep_progress_in(folder, folder.last_checkpoint(identity))
-        run = _run(data, model, trainer, settings, start, folder)
+        run = _run(data, model, trainer, settings, origin, folder)
         if hosts.index() == 0:
             folder.save(run)
             trainer.progress.say(f"Saved to {output}.")
@@ -97,31 +97,32 @@ def _run(
     model: Model,
     trainer: Trainer,
     settings: dict[str, Any],
-    start: Start | None,
+    origin: Origin | None,
     folder: Output | None,
 ) -> Run:
-    if start:
-        data = start.matched(data, trainer.progress)
-    elif model.learning_rate:
-        health.warn_of_a_low_rate(model.learning_rate, model.default_rate)
+    start = Start(origin, data, trainer.training, trainer.progress) if origin else None
+    data = start.data if start else data
     tables = model.tables(data.words)
+    words = start.merged_words if start else data.words
+    final_tables = model.tables(words) if start else tables
+    if start:
+        advice = "Start from fewer vectors, as w2vjax.load(path, limit=...) gives."
+        memory.require(_result_bytes(model, final_tables), "The result", advice)
     if folder:
-        words = start.merged_words if start else data.words
-        folder.reserve(
-            _saved_bytes(model, model.tables(words) if start else tables, words, settings)
-        )
+        folder.reserve(_result_bytes(model, final_tables) + _text_bytes(words, settings))
     values, losses = trainer.fit(data, model, tables, start)
     if start:
-        vectors, values, counts = start.merge(data, tables, values, trainer)
+        vectors, values, counts = start.merge(tables, final_tables, values)
+        trainer.stats["start_from"] = start.stats
     else:
         health.warn_if_untrained(values, tables, trainer.training.seed, model.advice_if_untrained())
-        vectors, counts = model.vectors(data.words, tables, values), data.word_counts.copy()
+        vectors, counts = model.vectors(words, tables, values), data.word_counts.copy()
     values = {name: frozen(table) for name, table in values.items()}
     return Run(vectors, values, counts, losses, settings, trainer.stats)
 
 
 def _settings(
-    model: Model, trainer: Trainer, data: Corpus | Cooccurrences, start: Start | None
+    model: Model, trainer: Trainer, data: Corpus | Cooccurrences, origin: Origin | None
 ) -> dict[str, Any]:
     from_data = model.settings_from(data)
     return {
@@ -132,22 +133,25 @@ def _settings(
         "fingerprints": {
             "corpus": data.fingerprint,
             "word_counts": checksum(data.word_counts),
-            **(start.fingerprints if start else {"start_from": None}),
+            "start_from": origin.fingerprint if origin else None,
             "inputs": checksum(*trainer.inputs.values()),
             "code": code_fingerprint(model),
         },
     }
 
 
-def _saved_bytes(
-    model: Model, tables: dict[str, Table], words: list[Any], settings: dict[str, Any]
-) -> int:
-    """A little more than the saved run takes."""
+def _result_bytes(model: Model, tables: dict[str, Table]) -> int:
+    """Those of the tables, and of the vectors unless they are one of them."""
     is_table = type(model).vectors is Model.vectors and not any(x.bags for x in tables.values())
     vectors = 0 if is_table else max(table_bytes({name: x}) for name, x in tables.items())
+    return table_bytes(tables) + vectors
+
+
+def _text_bytes(words: list[Any], settings: dict[str, Any]) -> int:
+    """A little more than a saved run's keys, counts and manifest take."""
     keys = len(repr(words).encode()) + 8 * len(words)
     # Indents make the phrases in the settings several times as long.
-    return table_bytes(tables) + vectors + keys + 6 * len(repr(settings)) + _MANIFEST_BYTES
+    return keys + 6 * len(repr(settings)) + _MANIFEST_BYTES
 
 
 def _sorted_options(model: Model, options: dict[str, Any]) -> tuple[Training, dict[str, Any]]:
@@ -165,7 +169,7 @@ def _sorted_options(model: Model, options: dict[str, Any]) -> tuple[Training, di
 def _read(
     source: Any,
     reading: dict[str, Any],
-    start: Start | None,
+    origin: Origin | None,
     trainer: Trainer,
     folder: Output | None,
 ) -> Corpus | Cooccurrences:
@@ -180,6 +184,8 @@ def _read(
         if reading:
             raise InputError(f"{min(reading)} has no effect on counts that are already made.")
         return source
-    inherited = start.reading if start else {}
+    if encoded := already_encoded(source):
+        source, origin = encoded, None
+    inherited = origin.reading if origin else {}
     skip = folder.folder if folder else None
     return Corpus.read(source, workers=trainer.workers, skip=skip, **inherited | reading)

@@ -75,7 +75,7 @@ class Corpus:
             raise InputError(f"{min(unknown)} is not a setting of a corpus. They are: {names}.")
         options = Reading(**reading)
         threads = thread_count(workers)
-        if (corpus := _already_encoded(source)) is None:
+        if (corpus := already_encoded(source)) is None:
             from w2vjax.corpus.pipeline import encode  # It imports numba.
 
             skipped = None if skip is None else Path(os.path.expanduser(skip)).resolve()
@@ -160,7 +160,7 @@ def is_saved_corpus(path: StrPath) -> bool:
     return os.path.isfile(os.path.join(os.path.expanduser(path), _IDS_FILE))
 
 
-def _already_encoded(source: Any) -> Corpus | None:
+def already_encoded(source: Any) -> Corpus | None:
     if isinstance(source, list | tuple) and len(source) == 1:
         source = source[0]
     if isinstance(source, str | os.PathLike) and is_saved_corpus(source):

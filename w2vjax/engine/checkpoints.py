@@ -35,8 +35,8 @@ def has_checkpoints(output: Path) -> bool:
     return _OWNER.is_in(output / CHECKPOINTS)
 
 
-def has_version_1(output: Path) -> bool:
-    return has_checkpoints(output) and any((output / CHECKPOINTS).glob(f"*/{_ORBAX_METADATA}"))
+def checkpoint_identity(output: Path) -> Identity:
+    return _OWNER.read(output / CHECKPOINTS).get("identity", {})
 
 
 class Checkpoints:

@@ -159,6 +159,8 @@ class Model(Settings, abc.ABC):
     batch_sizes: ClassVar[tuple[int, int]] = (512, 16_384)  # On the CPU and on an accelerator.
     usual_epochs: ClassVar[int] = 5
     allows_bfloat16: ClassVar[bool] = False  # Whether accelerators may hand the loss such rows.
+    # For vectors that are linear in the rows: the length at which those from elsewhere train well.
+    usual_length: ClassVar[float | None] = None
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -166,7 +168,7 @@ class Model(Settings, abc.ABC):
             cls.__kernel_covers__ = _kernel_parts(cls)  # type: ignore[attr-defined]
 
     def usable_kernel(self) -> Kernel | None:
-        """The kernel, unless a subclass has changed the loss or the batches that it was made for."""
+        """The kernel, unless a subclass has changed the loss or batches that it was made for."""
         return self.kernel() if _kernel_parts(type(self)) == _kernel_covers(type(self)) else None
 
     @property

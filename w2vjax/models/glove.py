@@ -49,6 +49,7 @@ class GloVe(Counting, Model):
 
     batch_sizes: ClassVar[tuple[int, int]] = (2048, 65_536)
     usual_epochs: ClassVar[int] = 15
+    usual_length: ClassVar[float | None] = 4
 
     def unused(self) -> dict[str, str]:
         if not self.filter_words:

@@ -64,6 +64,7 @@ class Word2Vec(WindowModel):
 
     batch_sizes: ClassVar[tuple[int, int]] = (1024, 16_384)
     allows_bfloat16: ClassVar[bool] = True
+    usual_length: ClassVar[float | None] = 4
 
     def unused(self) -> dict[str, str]:
         names = ("negative", "ns_exponent") if self.loss == "hierarchical" else ()
