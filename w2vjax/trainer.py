@@ -18,7 +18,7 @@ from w2vjax.engine.cpu.backend import KernelBackend
 from w2vjax.engine.devices import available_devices
 from w2vjax.engine.interrupts import Interrupts
 from w2vjax.engine.loop import MOST_CHUNKS_AHEAD, Backend, Loop, mean_loss
-from w2vjax.engine.model import Batch, Model, Table, check_ids, group_count
+from w2vjax.engine.model import Batch, Batches, Model, Table, check_ids, group_count
 from w2vjax.engine.pacing import Pace, choose_pace
 from w2vjax.engine.placement import Placement, place
 from w2vjax.engine.progress import Progress
@@ -39,6 +39,7 @@ class Trainer:
     Attributes:
         inputs: What `Model.read_inputs` gave.
         interrupts: Holds back signals from the first step on, if there is an output.
+        untrained_loss: After `fit`, the mean loss of a sample before the first step.
     """
 
     def __init__(self, training: Training) -> None:
@@ -48,6 +49,7 @@ class Trainer:
         self.stats: dict[str, Any] = {"seconds": {}}
         self.inputs: dict[str, np.ndarray] = {}
         self.interrupts = Interrupts()
+        self.untrained_loss = math.inf
         self._output: Output | None = None
         self._checkpoint: Checkpoint | None = None
         self._remembered: dict[str, np.ndarray] = {}
@@ -107,7 +109,7 @@ class Trainer:
                 f"Training {type(model).__name__} on {backend.description}. The tables need about "
                 f"{host.describe_bytes(needed)} of memory."
             )
-            position = self._load(backend, tables, sample, pace, start)
+            position = self._load(backend, tables, batches, sample, pace, start)
             del sample
             state, losses = Loop(
                 backend=backend,
@@ -122,8 +124,8 @@ class Trainer:
                 interrupts=self.interrupts,
                 remembered=self._remembered,
             ).run(*position)
-        first_loss = float(self._remembered["first loss"])
-        health.check_loss(first_loss, losses[-1], pace.learning_rate)
+        self.untrained_loss = float(self._remembered["first loss"])
+        health.check_loss(self.untrained_loss, losses[-1], pace.learning_rate)
         self.stats |= {
             "device": backend.description,
             "batch_size": pace.step_groups * batches.group_size,
@@ -156,6 +158,7 @@ class Trainer:
         self,
         backend: Backend,
         tables: dict[str, Table],
+        batches: Batches,
         sample: Batch,
         pace: Pace,
         start: Start | None,
@@ -167,6 +170,8 @@ class Trainer:
             totals = np.zeros((pace.epochs, 2))
             if start:  # It needs its own start to the end, also when training resumes.
                 start.fill(state, tables, self.workers)
+            for accumulators in state.accumulators.values():
+                accumulators *= batches.gradient_scale**2
         if checkpoint:
             state, chunks_done, totals, _ = checkpoint
             if _shapes(state) != {name: (x.rows, x.width) for name, x in tables.items()}:

@@ -102,6 +102,8 @@ def _run(
 ) -> Run:
     start = Start(origin, data, trainer.training, trainer.progress) if origin else None
     data = start.data if start else data
+    if model.learning_rate:
+        health.warn_of_an_odd_rate(model.learning_rate, model.default_rate)
     tables = model.tables(data.words)
     words = start.merged_words if start else data.words
     final_tables = model.tables(words) if start else tables
@@ -115,7 +117,8 @@ def _run(
         vectors, values, counts = start.merge(tables, final_tables, values)
         trainer.stats["start_from"] = start.stats
     else:
-        health.warn_if_untrained(values, tables, trainer.training.seed, model.advice_if_untrained())
+        seed, advice = trainer.training.seed, model.advice_if_untrained()
+        health.warn_if_untrained(values, tables, seed, (trainer.untrained_loss, losses[-1]), advice)
         vectors, counts = model.vectors(words, tables, values), data.word_counts.copy()
     values = {name: frozen(table) for name, table in values.items()}
     return Run(vectors, values, counts, losses, settings, trainer.stats)

@@ -9,7 +9,8 @@ from w2vjax.engine.state import MAX_VALUE, State, initial_rows, largest_value
 from w2vjax.errors import TrainingError
 
 _ROWS_JUDGED = 500  # The commonest words, which any run that works will move.
-_MOST_LIKE_THE_START = 0.7
+_MOST_LIKE_THE_START = 0.85
+_LEAST_FALL = 0.01
 
 _warn = logging.getLogger(__name__).warning
 
@@ -31,26 +32,33 @@ def check_loss(untrained: float, last: float, rate: float) -> None:
         raise divergence(f"the loss rose from {untrained:.4g} to {last:.4g}", rate)
 
 
-def warn_of_a_low_rate(rate: float, usual: float) -> None:
-    if rate < usual / 4:
+def warn_of_an_odd_rate(rate: float, usual: float) -> None:
+    if not usual / 4 <= rate <= usual * 5:
+        side, effect = ("below", "learn little") if rate < usual else ("above", "learn noise")
         _warn(
-            f"learning_rate={rate:g} is far below this model's default of {usual:g}, so it will "
-            "learn little. The rate is AdaGrad's, and not on the scale of gensim's alpha."
+            f"learning_rate={rate:g} is far {side} this model's default of {usual:g}, so it may "
+            f"{effect}. The rate is AdaGrad's, and not on the scale of gensim's alpha."
         )
 
 
 def warn_if_untrained(
-    values: dict[str, np.ndarray], tables: dict[str, Table], seed: int, advice: str
+    values: dict[str, np.ndarray],
+    tables: dict[str, Table],
+    seed: int,
+    losses: tuple[float, float],
+    advice: str,
 ) -> None:
-    """Compares the first table with its random start, apart from what all rows have in common."""
+    """For a run from a random start. `losses` are the untrained one and the last."""
     name, table = next(iter(tables.items()))
     start = initial_rows(table, min(table.rows, _ROWS_JUDGED), np.random.default_rng(seed))
-    likeness = _likeness(start, values[name][: len(start)])
-    if likeness > _MOST_LIKE_THE_START:
-        _warn(
-            "Training learnt next to nothing: the commonest words' vectors are still mostly their "
-            f"random start (a cosine of {likeness:.2f}). {advice}"
-        )
+    first, last = losses
+    if (likeness := _likeness(start, values[name][: len(start)])) > _MOST_LIKE_THE_START:
+        sign = f"the commonest words still have a cosine of {likeness:.2f} with their random start"
+    elif first - last < _LEAST_FALL * abs(first):
+        sign = f"the loss went from {first:.4g} to {last:.4g}"
+    else:
+        return
+    _warn(f"Training learnt next to nothing: {sign}. {advice}")
 
 
 def _likeness(start: np.ndarray, end: np.ndarray) -> float:

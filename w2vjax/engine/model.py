@@ -131,6 +131,7 @@ class Batches(abc.ABC):
     peak_share: float  # The share of the examples that touch the busiest row.
     repeats = False  # Whether a chunk is the same in every epoch.
     unit = "examples"
+    gradient_scale = 1.0  # Beside the gradients for which `Table.accumulator` was chosen.
 
     @property
     def volume(self) -> float:

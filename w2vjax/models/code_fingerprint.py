@@ -64,20 +64,16 @@ class _Walk:
             label, content = self._open(value, names)
             yield label
             # A library's object may answer every attribute with a new object, without end.
-            cost = (
-                1
-                if self._is_own(type(value).__module__) or type(value).__module__ == "builtins"
-                else 20
-            )
+            module = type(value).__module__
+            cost = 1 if module == "builtins" or self._is_own(module) else _MAX_DEPTH // 5
             yield from self.parts(content, _names_in(value) or names, depth + cost)
 
     def _open(self, value: Any, names: frozenset[str]) -> tuple[str, Any]:
         """A value's kind or name, and what it holds."""
         if isinstance(value, types.CodeType):
             return "code", _instructions(value)
-        if isinstance(value, types.FunctionType) and self._is_own(
-            value.__globals__.get("__name__")
-        ):
+        is_function = isinstance(value, types.FunctionType)
+        if is_function and self._is_own(value.__globals__.get("__name__")):
             used = sorted(_names_in(value) & value.__globals__.keys())
             cells = [cell.cell_contents for cell in value.__closure__ or () if cell != _EMPTY]
             given = value.__defaults__, value.__kwdefaults__, tuple(cells)

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 _COUNTING = [field.name for field in dataclasses.fields(Counting)]
 _FILTERING = ("filter_gamma", "filter_epochs", "filter_vectors", "keep_inflections")
+_LEAST_WEIGHT_IN_TEXT = 0.01  # Cells' mean. A matrix of small values has far less.
+_CELLS_MEASURED = 10_000
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -102,7 +104,11 @@ class GloVe(Counting, Model):
 
     def batches(self, data: Cooccurrences, trainer: "Trainer") -> Batches:
         trainer.stats["cells"] = data.cell_count
-        return Cells(data, trainer.training.seed, trainer.workers, memory.available())
+        cells = Cells(data, trainer.training.seed, trainer.workers, memory.available())
+        some = data.values[:: 1 + data.cell_count // _CELLS_MEASURED].astype(np.float64)
+        mean_weight = np.mean(np.minimum(some / self.x_max, 1) ** self.alpha)
+        cells.gradient_scale = float(np.clip(mean_weight / _LEAST_WEIGHT_IN_TEXT, 1e-9, 1))
+        return cells
 
     def objective(self, rows: dict[str, Any], batch: Batch) -> tuple[Any, Any]:
         word, contexts, real = rows["input"], rows["output"], batch["output"] >= 0
