@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import math
 import time
 from collections.abc import Callable, Iterator
@@ -18,7 +19,7 @@ from w2vjax.engine.cpu.backend import KernelBackend
 from w2vjax.engine.devices import available_devices
 from w2vjax.engine.interrupts import Interrupts
 from w2vjax.engine.loop import MOST_CHUNKS_AHEAD, Backend, Loop, mean_loss
-from w2vjax.engine.model import Batch, Batches, Model, Table, check_ids, group_count
+from w2vjax.engine.model import Batch, Model, Table, check_ids, group_count
 from w2vjax.engine.pacing import Pace, choose_pace
 from w2vjax.engine.placement import Placement, place
 from w2vjax.engine.progress import Progress
@@ -109,8 +110,10 @@ class Trainer:
                 f"Training {type(model).__name__} on {backend.description}. The tables need about "
                 f"{host.describe_bytes(needed)} of memory."
             )
-            position = self._load(backend, tables, batches, sample, pace, start)
-            del sample
+            state, chunks_done, totals = self._first_position(model, data, tables, pace, start)
+            self.remembered("first loss", functools.partial(_loss_at, state, backend, sample, pace))
+            backend.load(state)
+            del sample, state
             state, losses = Loop(
                 backend=backend,
                 batches=batches,
@@ -123,7 +126,7 @@ class Trainer:
                 checkpoint_seconds=training.checkpoint_seconds,
                 interrupts=self.interrupts,
                 remembered=self._remembered,
-            ).run(*position)
+            ).run(chunks_done, totals)
         self.untrained_loss = float(self._remembered["first loss"])
         health.check_loss(self.untrained_loss, losses[-1], pace.learning_rate)
         self.stats |= {
@@ -154,32 +157,22 @@ class Trainer:
         sampling = _SAMPLING_COPIES * at_once * sum(array.nbytes for array in sample.values())
         return sampling + backend.step_bytes(sample)
 
-    def _load(
-        self,
-        backend: Backend,
-        tables: dict[str, Table],
-        batches: Batches,
-        sample: Batch,
-        pace: Pace,
-        start: Start | None,
-    ) -> tuple[int, np.ndarray]:
-        """Gives the backend its first state. Returns the chunks done and their losses."""
+    def _first_position(
+        self, model: Model, data: Any, tables: dict[str, Table], pace: Pace, start: Start | None
+    ) -> tuple[State, int, np.ndarray]:
+        """The state to train on from, the chunks done and their losses."""
         checkpoint, self._checkpoint = self._checkpoint, None
         if start or not checkpoint:
-            state, chunks_done = initial_state(tables, self.training.seed), 0
-            totals = np.zeros((pace.epochs, 2))
+            state = initial_state(tables, self.training.seed)
+            model.adjust_start(state, data)
             if start:  # It needs its own start to the end, also when training resumes.
                 start.fill(state, tables, self.workers)
-            for accumulators in state.accumulators.values():
-                accumulators *= batches.gradient_scale**2
-        if checkpoint:
-            state, chunks_done, totals, _ = checkpoint
-            if _shapes(state) != {name: (x.rows, x.width) for name, x in tables.items()}:
-                raise InputError("The checkpoint's tables are not of the shapes of this model's.")
-            self.progress.say("Resuming from the last checkpoint.")
-        self.remembered("first loss", lambda: _loss_at(state, backend, sample, pace))
-        backend.load(state)
-        return chunks_done, totals
+        if not checkpoint:
+            return state, 0, np.zeros((pace.epochs, 2))
+        if _shapes(checkpoint.state) != {name: (x.rows, x.width) for name, x in tables.items()}:
+            raise InputError("The checkpoint's tables are not of the shapes of this model's.")
+        self.progress.say("Resuming from the last checkpoint.")
+        return checkpoint.state, checkpoint.chunks_done, checkpoint.totals
 
 
 def _shapes(state: State) -> dict[str, tuple[int, ...]]:

@@ -16,6 +16,7 @@ from w2vjax.vectors import Vectors
 from w2vjax.vectors.vectors import frozen
 
 if TYPE_CHECKING:
+    from w2vjax.engine.state import State
     from w2vjax.trainer import Trainer
 
 # Arrays whose first axis runs over groups of examples. The array named after a table holds the
@@ -131,7 +132,6 @@ class Batches(abc.ABC):
     peak_share: float  # The share of the examples that touch the busiest row.
     repeats = False  # Whether a chunk is the same in every epoch.
     unit = "examples"
-    gradient_scale = 1.0  # Beside the gradients for which `Table.accumulator` was chosen.
 
     @property
     def volume(self) -> float:
@@ -204,6 +204,9 @@ class Model(Settings, abc.ABC):
     @abc.abstractmethod
     def batches(self, data: Any, trainer: "Trainer") -> Batches:
         """The examples."""
+
+    def adjust_start(self, state: "State", data: Any) -> None:
+        """Changes the first values and accumulators in place, where the data calls for it."""
 
     @abc.abstractmethod
     def objective(self, rows: dict[str, Any], batch: Batch) -> tuple[Any, Any]:

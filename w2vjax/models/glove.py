@@ -12,6 +12,7 @@ from w2vjax.counts import Cooccurrences, Counting, draw_partners
 from w2vjax.counts.filtering import filter_by_partners
 from w2vjax.counts.partners import load_for_words
 from w2vjax.engine.model import Bags, Batch, Batches, Kernel, KeyedRows, Model, Table
+from w2vjax.engine.state import State
 from w2vjax.errors import InputError
 from w2vjax.models.glove_kernel import glove_kernel
 from w2vjax.sampling.cells import Cells
@@ -83,7 +84,7 @@ class GloVe(Counting, Model):
         if not self.filter_words:
             return counts
         # Other hardware or libraries would give another first pass, and drop other cells.
-        guide = None if trainer.remembers("partners") else self._guide(counts, trainer)
+        guide: Any = None if trainer.remembers("partners") else self._guide(counts, trainer)
         with trainer.stage("filter"):
             seed, workers = trainer.training.seed, trainer.workers
             drawing = {"words": self.filter_words, "seed": seed, "workers": workers}
@@ -104,11 +105,16 @@ class GloVe(Counting, Model):
 
     def batches(self, data: Cooccurrences, trainer: "Trainer") -> Batches:
         trainer.stats["cells"] = data.cell_count
-        cells = Cells(data, trainer.training.seed, trainer.workers, memory.available())
+        return Cells(data, trainer.training.seed, trainer.workers, memory.available())
+
+    def adjust_start(self, state: State, data: Cooccurrences) -> None:
+        """Makes a matrix of small values train as its multiple of the usual size would."""
         some = data.values[:: 1 + data.cell_count // _CELLS_MEASURED].astype(np.float64)
         mean_weight = np.mean(np.minimum(some / self.x_max, 1) ** self.alpha)
-        cells.gradient_scale = float(np.clip(mean_weight / _LEAST_WEIGHT_IN_TEXT, 1e-9, 1))
-        return cells
+        if (smallness := max(mean_weight / _LEAST_WEIGHT_IN_TEXT, 1e-12)) < 1:
+            for name, values in state.tables.items():
+                state.accumulators[name] *= smallness**2
+                values[:, -1] += min(0, np.log(some).mean() / 2)
 
     def objective(self, rows: dict[str, Any], batch: Batch) -> tuple[Any, Any]:
         word, contexts, real = rows["input"], rows["output"], batch["output"] >= 0
