@@ -1,4 +1,8 @@
+import contextlib
+import functools
+import io
 import os
+import signal
 import subprocess
 import sys
 
@@ -29,6 +33,30 @@ def cli():
 @pytest.fixture(scope="session", autouse=True)
 def _private_cache(tmp_path_factory):
     os.environ["W2VJAX_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def when_shown():
+    """Calls `action` once, when `text` appears on standard error. Yields all that is shown."""
+
+    def watch(text, action):
+        class Watched(io.StringIO):
+            def write(self, message):
+                is_first = text in message and text not in self.getvalue()
+                super().write(message)
+                if is_first:
+                    action()
+
+        return contextlib.redirect_stderr(Watched())
+
+    return watch
+
+
+@pytest.fixture
+def ctrl_c():
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # Background jobs ignore it.
+    yield functools.partial(signal.raise_signal, signal.SIGINT)
+    signal.signal(signal.SIGINT, before)
 
 
 class Topics:
