@@ -38,6 +38,8 @@ def main(arguments: list[str]) -> None:
     names = list(features.FEATURES) if _FEATURES.value == ["all"] else _FEATURES.value or []
     if unknown := (set(models) - set(training.MODELS)) | (set(names) - set(features.FEATURES)):
         raise InputError(f"There is no benchmark called {min(unknown)}.")
+    if setup.start_from and (setup.fasttext or set(models) - {"skipgram", "cbow"}):
+        raise InputError("--start_from compares skipgram and cbow with gensim only.")
     if arguments or not corpus.is_file():
         raise InputError("Name one plain text file with --corpus=PATH.")
     print(f"{corpus.name}: {dataclasses.asdict(setup)}")

@@ -13,11 +13,28 @@ _GENSIM = (
     "model = getattr(models, kind)(**json.loads(options));"
     "model.wv.save_word2vec_format(output, binary=True)"
 )
+# The old words of the text go on from their vectors, and the result has all the old words.
+_GENSIM_CONTINUED = """
+import json, sys, gensim.models as models, gensim.utils as rules
+kind, options, output = sys.argv[1:]
+options = json.loads(options)
+text, path = options.pop("corpus_file"), options.pop("start_from")
+old = models.KeyedVectors.load_word2vec_format(path, binary=True)
+model = getattr(models, kind)(**options)
+keep = lambda word, *_: rules.RULE_KEEP if word in old else rules.RULE_DEFAULT
+model.build_vocab(corpus_file=text, trim_rule=keep)
+for word in filter(old.has_index_for, model.wv.index_to_key):
+    model.wv[word] = old[word]
+model.train(corpus_file=text, total_words=model.corpus_total_words, epochs=model.epochs)
+old.add_vectors(model.wv.index_to_key, model.wv.vectors, replace=True)
+old.save_word2vec_format(output, binary=True, sort_attr="file order")
+"""
 
 
 def gensim(kind: str, corpus: Path, output: Path, **options: Any) -> Cost:
     options |= {"corpus_file": str(corpus), "workers": usable_cores()}
-    return measure(sys.executable, "-c", _GENSIM, kind, json.dumps(options), output)
+    script = _GENSIM_CONTINUED if "start_from" in options else _GENSIM
+    return measure(sys.executable, "-c", script, kind, json.dumps(options), output)
 
 
 def fasttext(command: str, corpus: Path, output: Path, **options: Any) -> Cost:

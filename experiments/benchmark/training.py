@@ -40,6 +40,7 @@ class Setup(Settings):
     epochs: int | None = setting(None, "By default 5, or 15 for GloVe.")
     x_max: float = setting(10.0, "GloVe's x_max.")
     eval_dir: str | None = setting(None, "Evaluation sets. With MEN among them, it is reported.")
+    start_from: str | None = setting(None, "Vectors to go on from, with skipgram or cbow.")
     peers: bool = setting(True, "Run the peers too.")
     glove_dir: str | None = setting(None, "The folder of Stanford GloVe's programs.")
     chinese: str | None = setting(None, "Raw Chinese text, on which to time jieba.")
@@ -94,6 +95,11 @@ def compare(model: str, corpus: Path, setup: Setup, scratch: Path) -> Iterator[R
     }
     output = scratch / "run"
     settings = shared | _own_flags(model, setup)
+    if setup.start_from:
+        old = w2vjax.load(setup.start_from)
+        old.export(scratch / "old.bin", "word2vec-binary", overwrite=True)
+        shared |= {"vector_size": old.vector_size, "start_from": str(scratch / "old.bin")}
+        settings |= shared | {"start_from": setup.start_from}
     flags = [f"--{name}={value}" for name, value in settings.items()]
     command = [*W2VJAX, "train", f"--corpus={corpus}", f"--output={output}", *flags]
     measure(*command, "--epochs=1")
@@ -117,8 +123,8 @@ def compare(model: str, corpus: Path, setup: Setup, scratch: Path) -> Iterator[R
 
 
 def _library_seconds(corpus: Path, epochs: int, model: str = "skipgram", **settings: Any) -> float:
-    chosen = w2vjax.models.MODELS[model](**settings)
-    return time_call(w2vjax.train, corpus, chosen, epochs=epochs, progress=False)
+    options = {"epochs": epochs, "start_from": settings.pop("start_from", None), "progress": False}
+    return time_call(w2vjax.train, corpus, w2vjax.models.MODELS[model](**settings), **options)
 
 
 def _own_flags(model: str, setup: Setup) -> dict[str, Any]:
@@ -130,7 +136,7 @@ def _own_flags(model: str, setup: Setup) -> dict[str, Any]:
 
 
 def _peers(
-    model: str, setup: Setup, vector_size: int, window: int, epochs: int
+    model: str, setup: Setup, vector_size: int, window: int, epochs: int, **start: Any
 ) -> dict[str, tuple[Callable[[Path, Path], Cost], str]]:
     """For each peer of a model, a function that trains and the name of the file that it writes."""
     if model == "gaussian" or (model == "glove" and not setup.glove_dir):
@@ -152,6 +158,7 @@ def _peers(
         window=window,
         epochs=epochs,
         sample=setup.sample,
+        **start,
     )
     fasttext = functools.partial(
         peers.fasttext,

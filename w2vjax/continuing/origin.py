@@ -21,6 +21,7 @@ from w2vjax.vectors import Vectors
 # Vectors without counts are taken to follow Zipf's law, down to this count for their last key.
 _RAREST_COUNT = 20
 _ROWS_MEASURED = 30_000
+_MOST_DOUBLINGS = 100  # float32 holds no factor beyond 2^127.
 
 
 class Origin:
@@ -109,7 +110,8 @@ class Origin:
         lengths = lengths[np.isfinite(lengths) & (lengths > 0)]
         if self.model.usual_length is None or not len(lengths):
             return {}
-        scale = 2.0 ** round(np.log2(self.model.usual_length / np.median(lengths)))
+        power = round(np.log2(self.model.usual_length / np.median(lengths)))
+        scale = 2.0 ** min(power, _MOST_DOUBLINGS)
         names = self.model.tables(self.words[:2])
         return {name: scale if name in self.rows else 1 / scale for name in names}
 
