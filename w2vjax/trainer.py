@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import math
 import time
 from collections.abc import Callable, Iterator
@@ -39,6 +40,7 @@ class Trainer:
     Attributes:
         inputs: What `Model.read_inputs` gave.
         interrupts: Holds back signals from the first step on, if there is an output.
+        untrained_loss: After `fit`, the mean loss of a sample before the first step.
     """
 
     def __init__(self, training: Training) -> None:
@@ -48,6 +50,7 @@ class Trainer:
         self.stats: dict[str, Any] = {"seconds": {}}
         self.inputs: dict[str, np.ndarray] = {}
         self.interrupts = Interrupts()
+        self.untrained_loss = math.inf
         self._output: Output | None = None
         self._checkpoint: Checkpoint | None = None
         self._remembered: dict[str, np.ndarray] = {}
@@ -107,8 +110,10 @@ class Trainer:
                 f"Training {type(model).__name__} on {backend.description}. The tables need about "
                 f"{host.describe_bytes(needed)} of memory."
             )
-            position = self._load(backend, data, tables, sample, pace, start)
-            del sample
+            state, chunks_done, totals = self._first_position(model, data, tables, pace, start)
+            self.remembered("first loss", functools.partial(_loss_at, state, backend, sample, pace))
+            backend.load(state)
+            del sample, state
             state, losses = Loop(
                 backend=backend,
                 batches=batches,
@@ -121,8 +126,9 @@ class Trainer:
                 checkpoint_seconds=training.checkpoint_seconds,
                 interrupts=self.interrupts,
                 remembered=self._remembered,
-            ).run(*position)
-        health.check_loss(float(self._remembered["first loss"]), losses[-1], pace.learning_rate)
+            ).run(chunks_done, totals)
+        self.untrained_loss = float(self._remembered["first loss"])
+        health.check_loss(self.untrained_loss, losses[-1], pace.learning_rate)
         self.stats |= {
             "device": backend.description,
             "batch_size": pace.step_groups * batches.group_size,
@@ -151,30 +157,22 @@ class Trainer:
         sampling = _SAMPLING_COPIES * at_once * sum(array.nbytes for array in sample.values())
         return sampling + backend.step_bytes(sample)
 
-    def _load(
-        self,
-        backend: Backend,
-        data: Any,
-        tables: dict[str, Table],
-        sample: Batch,
-        pace: Pace,
-        start: Start | None,
-    ) -> tuple[int, np.ndarray]:
-        """Gives the backend its first state. Returns the chunks done and their losses."""
+    def _first_position(
+        self, model: Model, data: Any, tables: dict[str, Table], pace: Pace, start: Start | None
+    ) -> tuple[State, int, np.ndarray]:
+        """The state to train on from, the chunks done and their losses."""
         checkpoint, self._checkpoint = self._checkpoint, None
-        if checkpoint:
-            state, chunks_done, totals, _ = checkpoint
-            if _shapes(state) != {name: (x.rows, x.width) for name, x in tables.items()}:
-                raise InputError("The checkpoint's tables are not of the shapes of this model's.")
-            self.progress.say("Resuming from the last checkpoint.")
-        else:
-            state, chunks_done = initial_state(tables, self.training.seed), 0
-            totals = np.zeros((pace.epochs, 2))
-            if start:
-                start.fill(state, data, tables, pace)
-        self.remembered("first loss", lambda: _loss_at(state, backend, sample, pace))
-        backend.load(state)
-        return chunks_done, totals
+        if start or not checkpoint:
+            state = initial_state(tables, self.training.seed)
+            model.adjust_start(state, data)
+            if start:  # It needs its own start to the end, also when training resumes.
+                start.fill(state, tables, self.workers)
+        if not checkpoint:
+            return state, 0, np.zeros((pace.epochs, 2))
+        if _shapes(checkpoint.state) != {name: (x.rows, x.width) for name, x in tables.items()}:
+            raise InputError("The checkpoint's tables are not of the shapes of this model's.")
+        self.progress.say("Resuming from the last checkpoint.")
+        return checkpoint.state, checkpoint.chunks_done, checkpoint.totals
 
 
 def _shapes(state: State) -> dict[str, tuple[int, ...]]:

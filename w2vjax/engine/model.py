@@ -16,6 +16,7 @@ from w2vjax.vectors import Vectors
 from w2vjax.vectors.vectors import frozen
 
 if TYPE_CHECKING:
+    from w2vjax.engine.state import State
     from w2vjax.trainer import Trainer
 
 # Arrays whose first axis runs over groups of examples. The array named after a table holds the
@@ -159,6 +160,8 @@ class Model(Settings, abc.ABC):
     batch_sizes: ClassVar[tuple[int, int]] = (512, 16_384)  # On the CPU and on an accelerator.
     usual_epochs: ClassVar[int] = 5
     allows_bfloat16: ClassVar[bool] = False  # Whether accelerators may hand the loss such rows.
+    # For vectors that are linear in the rows: the length at which those from elsewhere train well.
+    usual_length: ClassVar[float | None] = None
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -166,7 +169,7 @@ class Model(Settings, abc.ABC):
             cls.__kernel_covers__ = _kernel_parts(cls)  # type: ignore[attr-defined]
 
     def usable_kernel(self) -> Kernel | None:
-        """The kernel, unless a subclass has changed the loss or the batches that it was made for."""
+        """The kernel, unless a subclass has changed the loss or batches that it was made for."""
         return self.kernel() if _kernel_parts(type(self)) == _kernel_covers(type(self)) else None
 
     @property
@@ -201,6 +204,9 @@ class Model(Settings, abc.ABC):
     @abc.abstractmethod
     def batches(self, data: Any, trainer: "Trainer") -> Batches:
         """The examples."""
+
+    def adjust_start(self, state: "State", data: Any) -> None:
+        """Changes the first values and accumulators in place, where the data calls for it."""
 
     @abc.abstractmethod
     def objective(self, rows: dict[str, Any], batch: Batch) -> tuple[Any, Any]:
