@@ -158,7 +158,7 @@ def test_saving_loses_nothing_unasked(native):
         counts.save(native)
     with pytest.raises(InputError, match="is a file"):
         counts.save(native / "counts.json", overwrite=True)
-    with pytest.raises(InputError, match="cannot be written"):
+    with pytest.raises(InputError, match=r"counts\.json is a file"):
         counts.save(native / "counts.json/inside")
     (native / "vocab.txt").write_text("mine")
     counts.save(native, overwrite=True)
