@@ -28,6 +28,7 @@ from w2vjax.trainer import Trainer
 from w2vjax.vectors.vectors import frozen
 
 _MANIFEST_BYTES = 2**16
+_COMPILED_BYTES = 2**27
 
 
 @hosts.explaining_failures()
@@ -109,7 +110,8 @@ def _run(
     final_tables = model.tables(words) if start else tables
     if start:
         advice = "Start from fewer vectors, as w2vjax.load(path, limit=...) gives."
-        memory.require(_result_bytes(model, final_tables), "The result", advice)
+        left_by_training = 2 * table_bytes(tables) + _COMPILED_BYTES
+        memory.require(_result_bytes(model, final_tables) + left_by_training, "The result", advice)
     if folder:
         folder.reserve(_result_bytes(model, final_tables) + _text_bytes(words, settings))
     values, losses = trainer.fit(data, model, tables, start)

@@ -9,6 +9,7 @@ import numpy as np
 import xxhash
 
 import w2vjax
+from w2vjax import memory
 from w2vjax.continuing.matching import other_spellings
 from w2vjax.engine.model import KeyedRows, Model
 from w2vjax.engine.state import MAX_VALUE
@@ -21,6 +22,7 @@ from w2vjax.vectors import Vectors
 # Vectors without counts are taken to follow Zipf's law, down to this count for their last key.
 _RAREST_COUNT = 20
 _ROWS_MEASURED = 30_000
+_WORD_BYTES = 300  # To hash an old word, and to look for its other spellings.
 _MOST_DOUBLINGS = 100  # float32 holds no factor beyond 2^127.
 
 
@@ -47,6 +49,8 @@ class Origin:
         self.vectors = source.vectors if isinstance(source, Run) else source
         self.words = self.vectors.index_to_key
         self.model = _with_size(model, self.vectors.vector_size)
+        size = self.vectors.vectors.nbytes + _WORD_BYTES * len(self.words)
+        memory.require(size, "start_from", "Start from fewer vectors.")
 
         own_rows = self._rows_of_run()
         self.rows = own_rows or self.model.rows_for(self.vectors)
@@ -106,7 +110,8 @@ class Origin:
 
     def _scales_to_usual_length(self) -> dict[str, float]:
         """Powers of two, which lose no bits. The other tables' keep the products as they are."""
-        lengths = np.linalg.norm(self.vectors.vectors[:_ROWS_MEASURED].astype(np.float64), axis=1)
+        rows = self.vectors.vectors[:_ROWS_MEASURED]
+        lengths = np.sqrt(np.einsum("wd,wd->w", rows, rows, dtype=np.float64))
         lengths = lengths[np.isfinite(lengths) & (lengths > 0)]
         if self.model.usual_length is None or not len(lengths):
             return {}
