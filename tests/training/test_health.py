@@ -45,6 +45,12 @@ def test_a_loss_that_rose_is_an_error_though_all_is_finite(corpus, tmp_path):
     assert not w2vjax.Run.exists(tmp_path)
 
 
+def test_a_loss_that_rose_in_a_single_epoch_costs_no_run(tmp_path, caplog):
+    documents = np.random.default_rng(0).zipf(1.3, (1000, 30)).tolist()
+    assert w2vjax.train(documents, Gaussian(), epochs=1, output=tmp_path).losses[0] > 1.5
+    assert "Raise epochs" in caplog.text
+
+
 @pytest.mark.parametrize("devices", [None, 1], ids=["kernel", "xla"])
 @pytest.mark.parametrize("factor", [1e-2, 1e-6])
 def test_a_matrix_of_small_values_trains(factor, devices, corpus, topics):

@@ -27,8 +27,8 @@ def check_values(state: State, rate: float) -> None:
 
 
 def check_loss(untrained: float, last: float, rate: float) -> None:
-    # The margin is for noise, as the untrained loss is that of a sample.
-    if last - untrained > abs(untrained) > 0:
+    # A sound run's first epoch may double the loss of a start at which all scores are equal.
+    if last - untrained > 4 * abs(untrained) > 0:
         raise divergence(f"the loss rose from {untrained:.4g} to {last:.4g}", rate)
 
 
@@ -56,6 +56,7 @@ def warn_if_untrained(
         sign = f"the commonest words still have a cosine of {likeness:.2f} with their random start"
     elif first - last < _LEAST_FALL * abs(first):
         sign = f"the loss went from {first:.4g} to {last:.4g}"
+        advice = "Raise epochs, or lower learning_rate." if last > first else advice
     else:
         return
     _warn(f"Training learnt next to nothing: {sign}. {advice}")
