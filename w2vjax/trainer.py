@@ -53,6 +53,7 @@ class Trainer:
         self.untrained_loss = math.inf
         self._output: Output | None = None
         self._checkpoint: Checkpoint | None = None
+        self._last: Checkpoint | None = None
         self._remembered: dict[str, np.ndarray] = {}
 
     @contextlib.contextmanager
@@ -68,6 +69,21 @@ class Trainer:
         self._output, self._checkpoint = output, checkpoint
         if checkpoint:
             self._remembered = {name: x.copy() for name, x in checkpoint.remembered.items()}
+
+    @contextlib.contextmanager
+    def keeping_the_tables(self) -> Iterator[None]:
+        """For the steps after `fit`. If one fails, the trained tables go into a checkpoint."""
+        try:
+            yield
+        except Exception as error:
+            if self._output and self._last:
+                self._output.save_checkpoint(self._last, is_last=True)
+                note = f"The trained tables are in a checkpoint in {self._output.folder}."
+                self.progress.say(note)
+                error.add_note(note)
+            raise
+        finally:
+            self._last = None
 
     def remembers(self, name: str) -> bool:
         return name in self._remembered
@@ -127,6 +143,7 @@ class Trainer:
                 interrupts=self.interrupts,
                 remembered=self._remembered,
             ).run(chunks_done, totals)
+        self._last = Checkpoint(state, pace.epochs * batches.chunks, totals, self._remembered)
         self.untrained_loss = float(self._remembered["first loss"])
         health.check_loss(self.untrained_loss, losses[-1], pace.learning_rate)
         self.stats |= {

@@ -115,13 +115,14 @@ def _run(
     if folder:
         folder.reserve(_result_bytes(model, final_tables) + _text_bytes(words, settings))
     values, losses = trainer.fit(data, model, tables, start)
-    if start:
-        vectors, values, counts = start.merge(tables, final_tables, values)
-        trainer.stats["start_from"] = start.stats
-    else:
-        seed, advice = trainer.training.seed, model.advice_if_untrained()
-        health.warn_if_untrained(values, tables, seed, (trainer.untrained_loss, losses[-1]), advice)
-        vectors, counts = model.vectors(words, tables, values), data.word_counts.copy()
+    with trainer.keeping_the_tables():
+        if start:
+            vectors, values, counts = start.merge(tables, final_tables, values)
+            trainer.stats["start_from"] = start.stats
+        else:
+            seed, ends = trainer.training.seed, (trainer.untrained_loss, losses[-1])
+            health.warn_if_untrained(values, tables, seed, ends, model.advice_if_untrained())
+            vectors, counts = model.vectors(words, tables, values), data.word_counts.copy()
     values = {name: frozen(table) for name, table in values.items()}
     return Run(vectors, values, counts, losses, settings, trainer.stats)
 

@@ -1,7 +1,4 @@
-import contextlib
 import functools
-import io
-import signal
 
 import pytest
 
@@ -30,30 +27,6 @@ def is_unbroken(unbroken):
         return same_bits and run.losses == unbroken.losses
 
     return compare
-
-
-@pytest.fixture(scope="session")
-def when_shown():
-    """Calls `action` once, when `text` appears on standard error. Yields all that is shown."""
-
-    def watch(text, action):
-        class Watched(io.StringIO):
-            def write(self, message):
-                is_first = text in message and text not in self.getvalue()
-                super().write(message)
-                if is_first:
-                    action()
-
-        return contextlib.redirect_stderr(Watched())
-
-    return watch
-
-
-@pytest.fixture
-def ctrl_c():
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # Background jobs ignore it.
-    yield functools.partial(signal.raise_signal, signal.SIGINT)
-    signal.signal(signal.SIGINT, before)
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import shutil
 
 import pytest
 
+import w2vjax
 from w2vjax import Cooccurrences, InputError, TrainingError
 
 
@@ -88,3 +89,14 @@ def test_no_room_for_temporary_files(corpus):
     with pytest.raises(InputError, match="Set TMPDIR"), small_disk() as fill:  # noqa: PT012
         fill()
         Cooccurrences.count(corpus)
+
+
+def test_a_failure_to_make_the_vectors_keeps_the_tables(train, resumes, tmp_path, monkeypatch):
+    def exhausted(*_):
+        raise MemoryError
+
+    with monkeypatch.context() as patch:
+        patch.setattr(w2vjax.SkipGram, "vectors", exhausted)
+        with pytest.raises(MemoryError, match="tables are in a checkpoint"):
+            train(output=tmp_path)
+    assert resumes(tmp_path)
