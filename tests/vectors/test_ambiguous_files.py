@@ -8,7 +8,7 @@ from gensim.models import KeyedVectors
 from numpy.testing import assert_array_equal
 
 from w2vjax import InputError, load
-from w2vjax.vectors import reader, word2vec
+from w2vjax.vectors import binary_rows, word2vec
 
 ODD_KEYS = [
     " ",
@@ -61,7 +61,7 @@ def test_a_space_in_a_binary_key_never_shifts_the_values(path, size, key, place)
 
 @pytest.mark.parametrize("end", [b"", b"\n"])
 def test_spaced_keys_across_many_pieces(path, monkeypatch, end):
-    monkeypatch.setattr(reader, "PIECE_BYTES", 333)
+    monkeypatch.setattr(binary_rows, "PIECE_BYTES", 333)
     monkeypatch.setattr(word2vec, "PIECE_BYTES", 333)
     keys = [f"{number}{ODD_KEYS[number % 10]}" for number in range(2000)]
     rows = np.random.default_rng(0).normal(size=(2000, 20)).astype("f4")
@@ -87,20 +87,21 @@ def test_keys_can_be_said_to_hold_no_spaces(path):
 
 @pytest.mark.parametrize("end", [b"", b"\n"])
 def test_binary_keys_may_hold_line_breaks(path, end):
-    keys, rows = ["a", "\n", "b\n", "c\nd", "\n\n", "\t", "7"], np.eye(7, dtype="f4")
+    keys, rows = ["a", "b\n", "c\nd", "\t", "7"], np.eye(5, dtype="f4")
     path.write_bytes(binary(keys, rows, end))
-    assert_holds(load(path), keys, rows)
+    with pytest.raises(InputError, match="--spaces_in_keys=true"):
+        load(path)
+    assert_holds(load(path, spaces_in_keys=True), keys, rows)
 
 
 @pytest.mark.parametrize("type", ["float16", "float64"])
 @pytest.mark.parametrize("size", [3, 50])
 @pytest.mark.parametrize("end", [b"", b"\n"])
-def test_other_binary_types_are_asked_for(path, type, size, end):
+def test_other_binary_types_are_refused(path, type, size, end):
     rows = np.random.default_rng(0).normal(size=(5, size)).astype(type)
     path.write_bytes(binary("abcde", rows, end))
-    with pytest.raises(InputError, match="--binary_type"):
+    with pytest.raises(InputError):
         load(path)
-    assert_holds(load(path, binary_type=type), "abcde", rows)
 
 
 @pytest.mark.parametrize("header", [True, False])
@@ -111,10 +112,12 @@ def test_text_keys_are_whole_on_any_line(path, header, key):
         assert_holds(load(path), keys, rows)
 
 
-def test_spaces_in_keys_keeps_every_space_in_text(path):
-    keys = ["tea", *ODD_KEYS]
-    rows = write_with_gensim(path, keys, 3)
-    assert_holds(load(path, spaces_in_keys=True), keys, rows)
+@pytest.mark.parametrize("header", [b"", b"2 2\n"])
+@pytest.mark.parametrize("row", [b"0.5,1.5", b"0.5, 1.5", b"0,5 1", b"0.5; 1.5", b"0.5,0.25"])
+def test_commas_among_numbers_are_neither_keys_nor_binary(path, header, row):
+    path.write_bytes(header + b"a %b\nb %b\n" % (row, row))
+    with pytest.raises(InputError, match=r"line \d"):
+        load(path)
 
 
 @pytest.mark.parametrize(
@@ -139,22 +142,15 @@ def test_what_has_one_meaning_is_read(path, content, keys, rows):
 @pytest.mark.parametrize(
     ("content", "options", "keys", "rows"),
     [
-        (b"2 1\n7 5\n8 6\n", {"no_header": False}, "78", [[5], [6]]),
-        (b"2 1\n7 5\n8 6\n", {"no_header": True}, "278", [[1], [5], [6]]),
         (b"9 3\n7 0.5\n", {"no_header": True}, "97", [[3], [0.5]]),
-        (b"1 2 3\n4 5 6\n", {"no_header": True}, "14", [[2, 3], [5, 6]]),
-        (b"0 0.5 1\n0 1.5 2\n1 2 3\n", {"no_header": True}, "01", [[0.5, 1], [2, 3]]),
-        (b"1e+00 2 3\n-.5 5 6\n", {"no_header": True}, ["1e+00", "-.5"], [[2, 3], [5, 6]]),
+        (b"1 2 3\n4 5 6\n", {"vector_size": 2}, "14", [[2, 3], [5, 6]]),
+        (b"0 0.5 1\n0 1.5 2\n1 2 3\n", {"vector_size": 2}, "01", [[0.5, 1], [2, 3]]),
+        (b"1e+00 2 3\n-.5 5 6\n", {"vector_size": 2}, ["1e+00", "-.5"], [[2, 3], [5, 6]]),
         (b"route 66 1 2\na 3 4\n", {"vector_size": 2}, ["route 66", "a"], [[1, 2], [3, 4]]),
         (b"a 3 4\nroute 66 1 2\n", {"vector_size": 2}, ["a", "route 66"], [[3, 4], [1, 2]]),
         (b"a 1\t1\t2\nb 2\t3\t4\n", {"vector_size": 2}, ["a 1", "b 2"], [[1, 2], [3, 4]]),
         (b"1 3\na 1 2\n", {"vector_size": 2}, "a", [[1, 2]]),
-        (b"2 2\na 0.5,1.5\n, 2.5,3.5\n", {"commas": "separator"}, "a,", [[0.5, 1.5], [2.5, 3.5]]),
-        (b"a,1,2\n,,3,4\n", {"commas": "separator"}, "a,", [[1, 2], [3, 4]]),
-        (b"a, 1, 2\nb, 3, 4\n", {"commas": "separator"}, "ab", [[1, 2], [3, 4]]),
-        (b"a, 0,5 1\n, 2 -3,5\n", {"commas": "decimal"}, ["a,", ","], [[0.5, 1], [2, -3.5]]),
         (b"1 2\na abcdefgh", {"binary": True}, "a", [np.frombuffer(b"abcdefgh", "f4")]),
-        (b"3 2\na 1 2\n", {"limit": 1}, "a", [[1, 2]]),
     ],
 )
 def test_the_option_that_a_refusal_names_settles_it(path, content, options, keys, rows):
@@ -165,7 +161,14 @@ def test_the_option_that_a_refusal_names_settles_it(path, content, options, keys
     assert_holds(load(path, **options), keys, rows)
 
 
+def test_limit_stops_before_damage(path):
+    path.write_bytes(b"3 2\na 1 2\nb 3")
+    assert_holds(load(path, limit=1), "a", [[1, 2]])
+
+
 def test_options_win_over_the_content(path):
+    path.write_bytes(b"2 1\n7 5\n8 6\n")
+    assert_holds(load(path, no_header=True), "278", [[1], [5], [6]])
     path.write_bytes(b"1 1\na 0.25")
     assert_holds(load(path, binary=True), "a", [np.frombuffer(b"0.25", "f4")])
     rows = write_with_gensim(path, ["a", "b"], 3, binary=True, write_header=False)
@@ -191,7 +194,8 @@ def test_vectors_that_are_not_finite_are_left_out(path, caplog):
         caplog.clear()
         path.write_bytes(content)
         assert_holds(load(path), "ad", [[1, 2], [5, 6]])
-        assert "NaN or an infinite value: 2 in all, first 'b'" in caplog.text
+        assert "left out 2 vectors" in caplog.text
+        assert "NaN or infinity, first 'b'" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -212,6 +216,6 @@ def test_projector_labels_in_doubt_are_asked_about(tmp_path, labels, options, li
 
 
 def test_the_options_are_flags(cli, path):
-    path.write_bytes(b"2 1\n7 5\n8 -6\n")
-    assert "--no_header=false" in cli("similar", path, 7).stderr
-    assert cli("similar", path, 7, "--no_header=false").stdout.split() == ["7", "-1.000", "8"]
+    path.write_bytes(b"7 5 0\n8 -6 0\n")
+    assert "--vector_size" in cli("similar", path, 7).stderr
+    assert cli("similar", path, 7, "--vector_size=2").stdout.split() == ["7", "-1.000", "8"]

@@ -39,7 +39,7 @@ def write_endless(path, start, filler):
         (b"2 3\na", b" 1", "4 MiB"),
         (b"2 3\n", b"\0", "65,536 bytes"),
         (b"2 1\na \0\0\0\0", b"x", "65,536 bytes"),
-        (HUGE_DICTIONARY, b"x", "65,536 bytes"),
+        (HUGE_DICTIONARY, b"x", "promises 1,073,741,824 words"),
         (HUGE_DICTIONARY, b"\0", "promises 1,073,741,824 words"),
     ],
 )
@@ -51,7 +51,7 @@ def test_endless_vector_files(tmp_path, start, filler, message):
 def test_an_endless_evaluation_set(tmp_path):
     write_endless(tmp_path / "set.gz", b"a b 1\n", b"x")
     vectors = Vectors("ab", np.eye(2))
-    assert_refused_in_little_memory(lambda: evaluate(vectors, tmp_path), "line 2.*4 MiB")
+    assert_refused_in_little_memory(lambda: evaluate(vectors, tmp_path), "set.gz.*4 MiB")
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from numpy.testing import assert_array_equal
 from w2vjax import load
 from w2vjax.errors import InputError
 from w2vjax.files import COMPRESSIONS
-from w2vjax.vectors import Vectors, reader, word2vec
+from w2vjax.vectors import Vectors, binary_rows, fasttext, lines, projector, reader, word2vec
 from w2vjax.vectors.exporting import FORMATS
 
 GENSIM_OPTIONS = {"word2vec": {}, "word2vec-binary": {"binary": True}, "glove": {"no_header": True}}
@@ -80,8 +80,8 @@ def test_round_trips_keep_every_bit(format, data, size):
 @pytest.mark.parametrize("format", FORMATS)
 @pytest.mark.parametrize("options", [{}, {"limit": 50}, {"limit": 999}, {"mmap": True}])
 def test_files_of_many_pieces(vectors, tmp_path, monkeypatch, format, options):
-    monkeypatch.setattr(reader, "PIECE_BYTES", 333)
-    monkeypatch.setattr(word2vec, "PIECE_BYTES", 333)
+    for module in (binary_rows, fasttext, lines, projector, word2vec):
+        monkeypatch.setattr(module, "PIECE_BYTES", 332)
     vectors.export(tmp_path / "out", format)
     assert_same(load(tmp_path / "out", **options), vectors.head(options.get("limit", 999)))
 
@@ -99,6 +99,8 @@ def test_compressed_round_trips(vectors, tmp_path, suffix):
         b"\n2  2 \n\na  0.1   -2\n\nb 1e-1 -2.\n\n\n",
         b"a\t0.1\t-2\nb\t+.1\t-2",
         b"a\t0.1 -2\nb\t0.1 -2\n",
+        b"a 0.1 -2\rb 0.1 -2\r",
+        b"2 2\ra 0.1 -2\rb 0.1 -2",
         b"2 2\na " + ROW + b"b " + ROW,
     ],
 )
@@ -142,7 +144,6 @@ def test_keys_in_other_encodings(load_bytes):
         (b"1 2\na 0,5 1,5\n", "line 2: '0,5' is not a number"),
         (b"a 1 2\ncaf\xe9 1 2\n", "vector 2.*--encoding"),
         (b"0.1234\t0.5\n-0.4321\t0.5\n", "no keys"),
-        (b"a 1 2\rb 3 4\r", "CR alone"),
         ("a 1 2\n".encode("utf-16"), "UTF-16"),
         (b"\x80\x04gensim", "pickle"),
         (b"some words of prose\n", "line 1: expected a header"),
@@ -188,5 +189,14 @@ def test_an_export_replaces_nothing_unasked(vectors, tmp_path, format):
     assert len(load(tmp_path / "out")) == len(vectors)
     vectors.head(2).export(tmp_path / "out", format, overwrite=True)
     assert len(load(tmp_path / "out")) == 2
+
+
+def test_a_file_never_replaces_a_folder(vectors, tmp_path):
     with pytest.raises(InputError, match="folder"):
-        vectors.export(tmp_path, format, overwrite=True)
+        vectors.export(tmp_path, "glove", overwrite=True)
+
+
+def test_a_projector_export_leaves_other_files(vectors, tmp_path):
+    (tmp_path / "notes").write_text("mine")
+    vectors.export(tmp_path, "projector", overwrite=True)
+    assert (tmp_path / "notes").read_text() == "mine"

@@ -11,7 +11,7 @@ import numpy as np
 from w2vjax.counts.cells import Block, Cells, block_of, first_bad_value, offsets_of, spool
 from w2vjax.errors import InputError
 from w2vjax.storage.streaming import PIECE, row_ranges
-from w2vjax.vectors.lines import numbered_lines
+from w2vjax.vectors.lines import text_lines
 
 if TYPE_CHECKING:
     from w2vjax.counts.cooccurrences import Cooccurrences
@@ -58,9 +58,7 @@ def read_vocabulary(path: Path) -> tuple[list[str], np.ndarray]:
     if not path.is_file():
         raise InputError(f"{path} is missing. Put there the vocabulary that `cooccur` was given.")
     counts: dict[str, int] = {}
-    for number, line in numbered_lines(path):
-        if not line.strip(" \t"):
-            continue
+    for number, line in text_lines(path):
         if not (match := _LINE.fullmatch(line)):
             raise InputError(f"{path}, line {number}: {line[:60]!r} must be a word and its count.")
         if match[1] in counts:

@@ -1,94 +1,60 @@
-"""word2vec's binary rows: a key, a space, the values' bytes, and from some writers a newline.
+"""word2vec's binary rows: a key, a space, float32 values, and from some writers a line feed.
 
 Nothing marks a space as part of a key, yet gensim writes such keys. Ending one at its first space
 shifts the bytes of its vector, which shows in values of wild sizes.
 """
 
-import itertools
 import re
-import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
-from w2vjax.errors import InputError
-from w2vjax.vectors.lines import LONGEST_KEY
-from w2vjax.vectors.reader import CONTROL, Batch, Loading, RowError, flag, is_utf8, quoted
+from w2vjax.vectors.lines import PIECE_BYTES
+from w2vjax.vectors.reader import LONGEST_KEY, Batch, RowError, flag
 
-_SPACE = ord(" ")
-_LOOKAHEAD = 2048  # A row waits for the next block unless this much follows it.
-_MORE_OF_A_KEY = re.compile(rb"[\t\n\r -\xff]{0,1000} ")
-_NEXT_KEY = re.compile(rb"\n*+(\Z|[ -\x7f\xc0-\xff][!-\xff]*+ )")
-_VALUES_JUDGED = 16
+# A float32 that is zero, or whose last byte puts its size between about 1e-8 and 3e4.
+_ORDINARY = rb"(?:...[\x32-\x46\xb2-\xc6]|\0\0\0[\0\x80])"
+_DOUBTFUL = re.compile(rb"[\0\n ]")
 
 
 def read_batches(
-    path: Path, blocks: Iterable[bytes], size: int, options: Loading
+    path: Path, file: BinaryIO, data: bytes, size: int, spaces_in_keys: bool | None
 ) -> Iterator[Batch]:
-    dtype = np.dtype(options.binary_type)
-    width = 1 + size * dtype.itemsize
-    judged = struct.Struct(f"<{min(size, _VALUES_JUDGED)}{dtype.char}")
-    may_go_on = _MORE_OF_A_KEY.match
-
-    def oddities(space: int) -> int:
-        """The signs that the key at `start` does not end at this space."""
-        values = judged.unpack_from(data, space + 1)
-        wild = sum(1 for value in values if value and not 1e-6 < abs(value) < 1e4)
-        return wild + (space == start) + (not _NEXT_KEY.match(data, space + width))
-
-    def end_of_key(first: int, last: int) -> int:
-        if options.spaces_in_keys is False or not oddities(first):
-            return first
-        spaces = range(first, min(last, len(data) - width + 1))
-        best = min((space for space in spaces if data[space] == _SPACE), key=oddities)
-        # A few values may look ordinary by chance, and so do those after the next row's space.
-        needs_proof = size < 8 or best >= first + width
-        if oddities(best) > min(size, _VALUES_JUDGED) // 8 or (
-            needs_proof and not is_utf8(data[first:best])
-        ):
-            return first
-        if options.spaces_in_keys or best == first:
-            return best
-        key = data[start:best].lstrip(b"\n").decode(errors="replace")
-        raise InputError(
-            f"{path}: the key {key!r} seems to hold a space, which in word2vec's binary format "
-            f"ends a key. Pass {flag('spaces_in_keys', True)} to read such keys whole, or "
-            f"{flag('spaces_in_keys', False)} if there are none."
-        )
-
-    data, start = b"", 0
-    for block in itertools.chain(blocks, [b""]):
-        data, start = data[start:] + block, 0
-        stop = max(0, len(data) - width + 1 - _LOOKAHEAD * bool(block))
-        keys, spaces = [], []
-        while (space := data.find(_SPACE, start, stop)) >= 0:
-            if more := may_go_on(data, space + 1):
-                space = end_of_key(space, more.end())
-            keys.append(data[start:space])
-            spaces.append(space)
-            start = space + width
-        if max([stop - start, *map(len, keys)]) > LONGEST_KEY:
-            raise RowError(f"{path} has a key longer than the limit of {LONGEST_KEY:,} bytes.")
-        if keys:
-            # Item i is the row that would follow a space at byte i.
-            rows = np.ndarray(len(data) - width + 1, f"V{width - 1}", data, offset=1, strides=1)
-            yield _checked(path, keys, size), rows[spaces].view(dtype).reshape(-1, size)
-    if data[start:].strip():
-        raise RowError(f"{path} is cut off or damaged in the middle of a vector.")
-
-
-def _checked(path: Path, keys: list[bytes], size: int) -> list[bytes]:
-    """The keys without the newline that ends the row before, unless one holds stray values."""
-    words = [key.lstrip(b"\n") for key in keys]
-    if not all(words):
-        rows_end_lines = all(key.startswith(b"\n") for key in keys[1:])
-        words = [word or key[rows_end_lines:] for word, key in zip(words, keys, strict=True)]
-    # A key may have control characters or be in another encoding, but hardly both.
-    for word in filter(CONTROL.search, words) if CONTROL.search(b"".join(words)) else ():
-        if b"\0" in word or not is_utf8(word):
+    """Reads the rows in `data` and in the rest of the file."""
+    width = 4 * size
+    while data:
+        more = file.read(PIECE_BYTES)
+        pattern = _row_pattern(size, spaces_in_keys is not False, bool(more))
+        heads = list(filter(None, pattern.findall(data)))
+        keys = [head[:-1].lstrip(b"\n") for head in heads]
+        ends = np.cumsum(np.fromiter(map(len, heads), int) + width)
+        rest = data[ends[-1] :] if keys else data
+        if spaces_in_keys is None and _DOUBTFUL.search(b"".join(keys)):
+            key = next(filter(_DOUBTFUL.search, keys))[:40].decode(errors="replace")
             raise RowError(
-                f"{path} stops making sense at {quoted(word)} as keys with {size:,} binary "
-                "numbers each: the header's size is wrong, or the numbers are of another type."
+                f"{path}: the key {key!r} seems to hold white space or a NUL. If it does, pass "
+                f"{flag('spaces_in_keys', True)}. If not, the size is wrong, the numbers are not "
+                f"float32, or they are so unusual that {flag('spaces_in_keys', False)} is needed."
             )
-    return words
+        if len(rest) > LONGEST_KEY + width:
+            raise RowError(f"{path} has a key longer than the limit of {LONGEST_KEY:,} bytes.")
+        if keys:  # Item i is the row that would start at byte i.
+            rows = np.ndarray(len(data) - width + 1, f"V{width}", data, strides=1)
+            yield keys, rows[ends - width].view("<f4").reshape(-1, size)
+        if not more and rest.strip():
+            raise RowError(f"{path} is cut off or damaged in the middle of a vector.")
+        data = more and rest + more
+
+
+def _row_pattern(size: int, may_hold_spaces: bool, has_more: bool) -> re.Pattern[bytes]:
+    """Matches a row and captures what precedes its values, or else matches all that is left."""
+    key = rb"[^ ]*+"
+    if may_hold_spaces:
+        values = b" %b{%d}" % (_ORDINARY, min(size, 16))
+        has_later_space = rb"(?= [\t-\r!-\xff]{0,999}+ )"  # Quick, and seldom true of values.
+        # A key goes on, through text, if only a later space precedes ordinary values.
+        key += rb"(?:%b(?!%b) [\t-\r -\xff]{0,999}?(?=%b))?+" % (has_later_space, values, values)
+    # A row waits for the next piece unless there is room to see that.
+    return re.compile(rb"(%b ).{%d}(?=.{%d})|.+" % (key, 4 * size, 1000 * has_more), re.DOTALL)

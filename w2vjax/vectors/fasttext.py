@@ -12,8 +12,8 @@ import numpy as np
 
 from w2vjax.errors import InputError
 from w2vjax.threads import in_order
-from w2vjax.vectors.lines import LONGEST_KEY
-from w2vjax.vectors.reader import PIECE_BYTES, Batch, Loading, check_vector_size, collect, stack
+from w2vjax.vectors.lines import PIECE_BYTES
+from w2vjax.vectors.reader import LONGEST_KEY, Batch, Loading, check_size, collect, stack
 from w2vjax.vectors.subwords import Subwords, SubwordVectors
 from w2vjax.vectors.vectors import Vectors
 
@@ -105,15 +105,10 @@ def _check_header(path: Path, header: _Header) -> None:
             f"{path} is a supervised fastText classifier, not a model of word vectors. "
             "Load its .vec file, or the output of `fasttext print-word-vectors`."
         )
-    check_vector_size(path, header.size)
+    check_size(path, header.size)
     counts = header.words, header.buckets, header.min_n, header.max_n
-    if header.entries != header.words or min(counts) < 0:
+    if header.entries != header.words or min(counts) < 0 or header.max_n > _LONGEST_NGRAM:
         raise InputError(f"{path} is damaged: its header's counts are impossible.")
-    if header.max_n > _LONGEST_NGRAM:
-        raise InputError(
-            f"{path} claims n-grams of {header.max_n:,} letters, and w2vjax reads up to "
-            f"{_LONGEST_NGRAM}. It is damaged: fetch it again."
-        )
 
 
 def _read_words(path: Path, file: io.BufferedReader, count: int) -> list[bytes]:
@@ -123,18 +118,17 @@ def _read_words(path: Path, file: io.BufferedReader, count: int) -> list[bytes]:
         # Entries take at least their tails, so this never reads past the dictionary.
         least = (count - len(words)) * _ENTRY_TAIL.size - min(len(rest), _ENTRY_TAIL.size - 1)
         piece = file.read(min(least, PIECE_BYTES))
-        if not piece or words[-2:] == [b"", b""]:  # Zeros would pass for empty words.
+        # Endless zeros would pass for empty words.
+        if not piece or len(rest) > LONGEST_KEY or words[-2:] == [b"", b""]:
             raise InputError(
                 f"{path}: the header promises {count:,} words, but the file holds {len(words):,}. "
                 "It is cut off or damaged: fetch it again."
             )
-        piece, end, known = rest + piece, 0, len(words)
+        piece, end = rest + piece, 0
         while entry := _ENTRY.match(piece, end):
             words.append(entry[1])
             end = entry.end()
         rest = piece[end:]
-        if max(map(len, [rest[: -_ENTRY_TAIL.size], *words[known:]])) > LONGEST_KEY:
-            raise InputError(f"{path} has a key longer than the limit of {LONGEST_KEY:,} bytes.")
     return words
 
 

@@ -1,48 +1,43 @@
-"""Reads a file's lines within a bound, so that an endless line or key cannot fill the memory."""
+"""Reads a file's lines within a bound, so that an endless line cannot fill the memory."""
 
 import codecs
-import functools
-import io
-from collections.abc import Iterable, Iterator
+import itertools
+from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 from w2vjax.errors import InputError
 from w2vjax.files import open_binary
 
+PIECE_BYTES = 2**21
 LONGEST_LINE = 2**22  # Room for 100,000 numbers of 40 characters each.
-LONGEST_KEY = 2**16  # In binary files, which have no lines.
 
 
-def line_pieces(path: Path, blocks: Iterable[bytes]) -> Iterator[bytes]:
-    """Cuts blocks anew, where lines end. No block may be longer than the longest line."""
-    rest, done = b"", 0
-    for block in blocks:
-        if len(rest) + (block.find(b"\n") + 1 or len(block)) > LONGEST_LINE:
-            raise _too_long(path, f"the line at byte {done - len(rest):,}")
-        start = len(codecs.BOM_UTF8) * (not done and block.startswith(codecs.BOM_UTF8))
-        if end := block.rfind(b"\n") + 1:
-            yield rest + memoryview(block)[start:end]
-            rest, start = b"", end
-        rest, done = rest + block[start:], done + len(block)
-    if rest:
-        yield rest
+def line_pieces(path: Path, file: BinaryIO, head: bytes = b"") -> Iterator[bytes]:
+    """`head` and the rest of the file, in pieces that end where a line does."""
+    done = 0
+    while piece := head or file.read(PIECE_BYTES):
+        head, end = b"", file.readline(LONGEST_LINE)
+        done += len(piece) + len(end)
+        if len(end) == LONGEST_LINE:
+            raise InputError(
+                f"{path}: the line at byte {done:,} is longer than the limit of 4 MiB. "
+                "The file is damaged, has lost its line feeds, or is of another kind."
+            )
+        yield piece + end if b"\n" in piece or b"\n" in end else (piece + end).replace(b"\r", b"\n")
 
 
-def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
-    """The lines of a UTF-8 file, without their ends."""
-    try:
-        with io.TextIOWrapper(open_binary(path), "utf-8-sig") as file:
-            lines = iter(functools.partial(file.readline, LONGEST_LINE + 1), "")
-            for number, line in enumerate(lines, 1):
-                if len(line) > LONGEST_LINE:
-                    raise _too_long(path, f"line {number:,}")
-                yield number, line.removesuffix("\n")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text ({error.reason}). Save it as UTF-8.") from error
+def byte_lines(path: Path) -> Iterator[tuple[int, bytes]]:
+    """The lines that are not blank, with their numbers and without their ends."""
+    with open_binary(path) as file:
+        pieces = line_pieces(path, file, file.read(3).removeprefix(codecs.BOM_UTF8))
+        lines = enumerate(itertools.chain.from_iterable(map(bytes.splitlines, pieces)), 1)
+        yield from ((number, line) for number, line in lines if line.strip())
 
 
-def _too_long(path: Path, place: str) -> InputError:
-    return InputError(
-        f"{path}: {place} is longer than the limit of {LONGEST_LINE // 2**20} MiB. "
-        "The file is damaged, has lost its line breaks, or is of another kind."
-    )
+def text_lines(path: Path) -> Iterator[tuple[int, str]]:
+    for number, line in byte_lines(path):
+        try:
+            yield number, line.decode()
+        except UnicodeDecodeError as error:
+            raise InputError(f"{path}, line {number:,} is not UTF-8. Save it as UTF-8.") from error

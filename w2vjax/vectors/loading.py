@@ -20,7 +20,7 @@ def load(path: StrPath, **options: Any) -> Vectors:
         **options: `limit` reads only the first vectors. `encoding` and `unicode_errors` decode the
             keys. `mmap=True` keeps the vectors on disk, as a saved run's always are. Where a file
             can be read in two ways, the error names the option that settles it: `binary`,
-            `no_header`, `vector_size`, `spaces_in_keys`, `binary_type`, `commas` or `key_column`.
+            `no_header`, `vector_size`, `spaces_in_keys` or `key_column`.
     """
     path, loading = Path(path).expanduser(), Loading(**options)
     if path.name == MANIFEST.file_name:

@@ -5,18 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from w2vjax.errors import InputError
-from w2vjax.files import open_binary
 from w2vjax.threads import in_order
-from w2vjax.vectors.lines import line_pieces
-from w2vjax.vectors.reader import (
-    Batch,
-    Loading,
-    check_vector_size,
-    flag,
-    is_number,
-    quoted,
-    read_blocks,
-)
+from w2vjax.vectors.lines import PIECE_BYTES, byte_lines
+from w2vjax.vectors.reader import Batch, Loading, check_size, flag, is_number, quoted
 from w2vjax.vectors.vectors import Vectors
 from w2vjax.vectors.word2vec import as_batches
 
@@ -28,33 +19,23 @@ CONFIG = "projector_config.pbtxt"
 def read_batches(folder: Path, options: Loading) -> Iterator[Batch]:
     from w2vjax.vectors.decimals import parse_rows
 
-    def check_count(count: int) -> None:
-        if count != len(keys):
-            raise InputError(
-                f"{folder} has {len(keys):,} labels in {LABELS}, but {count:,} rows in {ROWS}. "
-                f"Blank lines are not labels. If the first label is a header, pass "
-                f"{flag('no_header', False)}; if none is, {flag('no_header', True)}."
-            )
-
-    keys = _read_keys(folder / LABELS, options)
-    if options.limit:  # Only the counts show whether labels and rows are in step.
-        check_count(sum(map(len, _filled_lines(folder / ROWS))))
-    count = size = 0
-    for piece in filter(None, _filled_lines(folder / ROWS)):
-        lines = [line.strip() for line in piece]
-        size = size or len(lines[0].split())
-        check_vector_size(folder / ROWS, size)
-        rows = parse_rows(lines, size)
-        if rows is None:
-            bad = next(n for n, line in enumerate(lines) if parse_rows([line], size) is None)
-            raise InputError(
-                f"{folder / ROWS}, row {count + bad + 1:,}: expected {size:,} numbers, with tabs "
-                f"between them and decimal points, not {quoted(lines[bad])}."
-            )
-        if count + len(rows) <= len(keys):
-            yield keys[count : count + len(rows)], rows
-        count += len(rows)
-    check_count(count)
+    keys, path = _read_keys(folder / LABELS, options), folder / ROWS
+    # Only the counts show whether labels and rows are in step, and `limit` stops before the end.
+    if (count := sum(1 for _ in byte_lines(path))) != len(keys):
+        raise InputError(
+            f"{folder} has {len(keys):,} labels in {LABELS}, but {count:,} rows in {ROWS}. "
+            f"Say whether the labels have a header with {flag('no_header')}."
+        )
+    size = next((len(line.split()) for _, line in byte_lines(path)), 1)
+    check_size(path, size)
+    lines, step = byte_lines(path), max(1, PIECE_BYTES // 16 // size)
+    for start in range(0, count, step):
+        piece = {number: line.strip() for number, line in itertools.islice(lines, step)}
+        if (rows := parse_rows(list(piece.values()), size)) is None:
+            bad = next(n for n, line in piece.items() if parse_rows([line], size) is None)
+            problem = f"expected {size:,} numbers with tabs between them, not {quoted(piece[bad])}"
+            raise InputError(f"{path}, line {bad:,}: {problem}.")
+        yield keys[start : start + step], rows
 
 
 def write(vectors: Vectors, folder: Path) -> None:
@@ -69,29 +50,17 @@ def write(vectors: Vectors, folder: Path) -> None:
 
 
 def _read_keys(path: Path, options: Loading) -> list[bytes]:
-    lines = list(itertools.chain.from_iterable(_filled_lines(path)))
-    first = lines[0].split(b"\t") if lines else []
+    """The column that `key_column` names, or else the first, unless it may be of row numbers."""
+    rows = [line.split(b"\t") for _, line in byte_lines(path)]
+    width = len(rows[0]) if rows else 0
+    names = [str(place + 1) for place in range(width)]
     # TensorBoard gives a header only to labels with several columns.
-    has_header = len(first) > 1 if options.no_header is None else not options.no_header
-    lines = lines[has_header:]
-    names = [name.decode(options.encoding, "replace").strip() for name in first]
-    names = names if has_header else [str(place + 1) for place in range(len(first))]
-
-    def column(place: int) -> Iterator[bytes]:
-        return (b"".join(line.split(b"\t")[place : place + 1]) for line in lines)
-
+    if rows and (width > 1 if options.no_header is None else not options.no_header):
+        names = [name.decode(options.encoding, "replace").strip() for name in rows.pop(0)]
     if options.key_column in names:
-        return list(column(names.index(options.key_column)))
-    has_words = [not all(map(is_number, column(place))) for place in range(len(names))]
-    if options.key_column is not None or (any(has_words) and not has_words[0]):
-        raise InputError(
-            f"{path} has the columns {', '.join(names)}. "
-            f"Name the one that holds the keys with {flag('key_column')}."
-        )
-    return [line.partition(b"\t")[0] for line in lines]
-
-
-def _filled_lines(path: Path) -> Iterator[list[bytes]]:
-    with open_binary(path) as file:
-        for piece in line_pieces(path, read_blocks(file)):
-            yield [line for line in piece.splitlines() if line.strip()]
+        place = names.index(options.key_column)
+        return [row[place] if place < len(row) else b"" for row in rows]
+    if options.key_column or (width > 1 and all(is_number(row[0]) for row in rows)):
+        listing = f"{path} has the columns {', '.join(names)}."
+        raise InputError(f"{listing} Name the one that holds the keys with {flag('key_column')}.")
+    return [row[0] for row in rows]

@@ -1,14 +1,11 @@
 """What the readers of all vector files share: options, keys, and a matrix that grows as read."""
 
 import dataclasses
-import functools
-import itertools
 import logging
 import math
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, BinaryIO, Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -17,11 +14,10 @@ from w2vjax.errors import InputError
 from w2vjax.settings import Settings, setting
 from w2vjax.storage.scratch import Spool
 
-PIECE_BYTES = 2**21
 MAX_VECTOR_SIZE = 100_000
-CONTROL = re.compile(rb"[\0-\x08\x0e-\x1f]")
+LONGEST_KEY = 2**16  # In binary files, which have no lines.
 
-Batch = tuple[list[bytes], np.ndarray]  # Keys as the file spells them, and their rows.
+Batch = tuple[list[bytes], np.ndarray]  # Keys as the file spells them, and their float32 rows.
 
 
 class RowError(InputError):
@@ -40,19 +36,9 @@ class Loading(Settings):
     mmap: bool = setting(False, "Keep the vectors in a file under TMPDIR instead of in memory.")
     binary: bool | None = setting(None, "Whether a word2vec file is binary, or text.")
     no_header: bool | None = setting(None, "Whether the first line is a row, or a header.")
-    vector_size: int | None = setting(
-        None, "How many numbers end each row. What comes before them is the key.", minimum=1
-    )
-    spaces_in_keys: bool | None = setting(None, "Whether keys go on past their first space.")
-    binary_type: Literal["float16", "float32", "float64"] = setting(
-        "float32", "The type of the numbers in a binary word2vec file."
-    )
-    commas: Literal["decimal", "separator"] | None = setting(
-        None, "What the commas among a text file's numbers are."
-    )
-    key_column: str | None = setting(
-        None, "The column of a projector's metadata that has the keys."
-    )
+    vector_size: int | None = setting(None, "How many numbers follow each key.", minimum=1)
+    spaces_in_keys: bool | None = setting(None, "Whether a binary file's keys may hold spaces.")
+    key_column: str | None = setting(None, "The column of keys in a projector's metadata.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -69,41 +55,33 @@ class Loading(Settings):
 def collect(path: Path, batches: Iterable[Batch], options: Loading) -> tuple[list[str], np.ndarray]:
     """The distinct keys with finite vectors in a file, up to the limit, and their matrix."""
     keys: dict[str, None] = {}
-    left_out: dict[str, tuple[int, str]] = {}  # By cause: how many, and the first key.
-
-    def usable_rows() -> Iterator[np.ndarray]:
-        done = 0
-        for spellings, rows in batches:
-            room = None if options.limit is None else options.limit - done
-            words, rows = _decoded(path, spellings[:room], done, options), rows[:room]
-            if rows.dtype != np.float32:
-                with np.errstate(over="ignore"):
-                    rows = rows.astype(np.float32)
-            known = len(keys)
-            keys.update(zip(words, itertools.repeat(None)))
-            if len(keys) - known < len(words) or not np.isfinite(rows).all():
-                while len(keys) > known:  # Take them back, and admit them one by one.
-                    keys.popitem()
-                are_finite = np.isfinite(rows).min(axis=1).tolist()
-                rows = rows[list(map(admit, words, are_finite))]
-            yield rows
-            done += len(words)
-            if done == options.limit:
-                return
+    left_out: list[str] = []
 
     def admit(key: str, is_finite: bool) -> bool:
-        if is_finite and key not in keys:
+        if is_usable := is_finite and key not in keys:
             keys[key] = None
-            return True
-        cause = "repeat an earlier key" if is_finite else "hold NaN or an infinite value"
-        count, first = left_out.get(cause, (0, key))
-        left_out[cause] = count + 1, first
-        return False
+        else:
+            left_out.append(key)
+        return is_usable
+
+    def usable_rows() -> Iterator[np.ndarray]:
+        for spellings, rows in batches:
+            done = len(keys) + len(left_out)
+            room = None if options.limit is None else options.limit - done
+            words, rows = _decoded(path, spellings[:room], done, options), rows[:room]
+            new = dict.fromkeys(words)
+            if len(new) == len(words) and keys.keys().isdisjoint(words) and np.isfinite(rows).all():
+                keys.update(new)
+                yield rows
+            else:
+                yield rows[list(map(admit, words, np.isfinite(rows).min(axis=1)))]
+            if len(words) == room:
+                return
 
     values = stack(usable_rows(), options.mmap)
-    for cause, (count, first) in left_out.items():
-        message = "%s: left out the vectors that %s: %d in all, first %r."
-        logging.getLogger(__name__).warning(message, path, cause, count, first)
+    if left_out:
+        message = "%s: left out %d vectors that repeat a key or hold NaN or infinity, first %r."
+        logging.getLogger(__name__).warning(message, path, len(left_out), left_out[0])
     if not keys:
         raise InputError(f"{path} holds no vectors{' without NaN or infinity' * bool(left_out)}.")
     return list(keys), values.reshape(len(keys), -1)
@@ -112,18 +90,14 @@ def collect(path: Path, batches: Iterable[Batch], options: Loading) -> tuple[lis
 def stack(blocks: Iterable[Any], mmap: bool) -> np.ndarray:
     """Joins float32 blocks into one flat array, so that no header decides what is allocated."""
     values = Spool(np.float32, 0 if mmap else math.inf)
-    for block in blocks:
-        if not mmap:  # A buffer grows by an eighth.
+    for number, block in enumerate(blocks):
+        if not mmap and number % 8 == 0:  # Asking is slow. A buffer grows by an eighth.
             memory.require(len(values) // 2, "Reading more vectors", "Use --mmap or --limit.")
         values.append(block)
     return values.array()
 
 
-def read_blocks(file: BinaryIO) -> Iterator[bytes]:
-    return iter(functools.partial(file.read, PIECE_BYTES), b"")
-
-
-def check_vector_size(path: Path, size: int) -> None:
+def check_size(path: Path, size: int) -> None:
     if not 1 <= size <= MAX_VECTOR_SIZE:
         raise InputError(
             f"{path} claims vectors of {size:,} numbers, and w2vjax reads 1 to "
@@ -139,20 +113,15 @@ def is_number(field: bytes) -> bool:
     return True
 
 
-def is_utf8(text: bytes) -> bool:
-    return text.decode(errors="ignore").encode() == text
-
-
 def quoted(text: bytes) -> str:
     return repr(text[:40].decode(errors="replace").strip() + "..." * (len(text) > 40))
 
 
-def flag(name: str, value: object = ...) -> str:
+def flag(name: str, value: bool | None = None) -> str:
     """An option as a message names it, for both the command line and Python."""
-    if value is ...:
+    if value is None:
         return f"--{name} (in Python, {name}=)"
-    typed = str(value).lower() if isinstance(value, bool) else value
-    return f"--{name}={typed} (in Python, {name}={value!r})"
+    return f"--{name}={str(value).lower()} (in Python, {name}={value})"
 
 
 def _decoded(path: Path, spellings: list[bytes], done: int, options: Loading) -> list[str]:
@@ -164,6 +133,5 @@ def _decoded(path: Path, spellings: list[bytes], done: int, options: Loading) ->
         raise InputError(
             f"{path}, vector {row:,}: the key {error.object[:40]!r} is not {encoding}. Name the "
             "file's encoding with --encoding, or pass --unicode_errors=replace for damaged keys "
-            "(in Python, encoding= and unicode_errors=). In a binary file the cause may also "
-            f"be numbers that are not {options.binary_type}: pass {flag('binary_type')}."
+            "(in Python, encoding= and unicode_errors=)."
         ) from error
