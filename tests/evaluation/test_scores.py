@@ -124,10 +124,10 @@ def test_a_word_finds_the_key_that_our_tokenizer_made(tmp_path, word):
 
 
 @pytest.mark.parametrize(
-    ("word", "key"), [("STRASSE", "straße"), ("ILIK", "ılık"), ("Maße", None), ("7", 7)]
+    ("word", "key"), [("STRASSE", "straße"), ("ILIK", "ılık"), ("Işık", "ışık"), ("7", 7)]
 )
-def test_only_capitals_stand_for_several_spellings(tmp_path, word, key):
-    assert key_found(tmp_path, ["masse", "straße", "ılık", 7], word) == key
+def test_words_are_found_where_capitals_lose_letters(tmp_path, word, key):
+    assert key_found(tmp_path, ["masse", "straße", "ılık", "ışık", 7], word) == key
 
 
 def test_the_command_takes_the_columns(cli, tmp_path):

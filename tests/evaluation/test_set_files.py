@@ -83,8 +83,8 @@ QUESTION = ["man", "woman", "king", "queen"]
         "8,king,queen\n1.5,man,pear",
         "word1,word2,score,note\nking,queen,8,\nman,pear,1.5,",
         '"word1","word2","score"\n"1","king","queen",8\n"2","man","pear",1.5',
-        "# word1 word2 count score\nking queen 120 8\nman pear 7 1.5",
-        "#,word1,word2,count,score\n1,king,queen,120,8\n2,man,pear,7,1.5",
+        "#id;word1;word2;score;\n0;king;queen;8;\n\u202a\u202c1;man;pear;1.5;",
+        "Ratings of some pairs of words\nleft right value\nking queen 8\nman pear 1.5",
         "# my score\nking queen 8 # agreed\n# man fig 2\nman pear 1.5",
         "Source,our survey\n\nleft,right,value\nking,queen,8\nman,pear,1.5",
         "Ratings:\nking queen 8\n: odd ones\nman pear 1.5",
@@ -119,6 +119,7 @@ def test_integer_items(read, text):
         ("a,b,Ann,Bob\nking,queen,7,8\nman,pear,2,1.5", "a, b, bob"),
         ("a,b,similarity,relatedness\nking,queen,7,8\nman,pear,2,1.5", ["a", "b", "relatedness"]),
         ("king queen 8\nman pear 1.5 2 1", "1,2,3"),
+        ("# word1 word2 count score\nking queen 120 8\nman pear 7 1.5", "1,2,4"),
     ],
 )
 def test_columns_in_doubt_are_asked_for(read, text, columns):
@@ -131,7 +132,7 @@ def test_given_columns_win_over_the_header(read):
     text = "word1,word2,score,other\nking,queen,1,8\nman,pear,2,1.5"
     assert read(text, columns="1,2,4") == PAIRS
     for columns in ["1,2", "0,1,2", "word1,word2,rating"]:
-        with pytest.raises(InputError, match="word1, word2, score, other"):
+        with pytest.raises(InputError, match=r"word1.*word2.*score.*other"):
             read(text, columns=columns)
 
 
@@ -166,21 +167,32 @@ def test_four_words_that_may_be_a_title_are_refused(read):
     with pytest.raises(InputError, match=r"line 2: put a space after the colon.*--columns"):
         read(text)
     assert len(read(text, columns="1,2,3,4").sections["all"]) == 2
-    with pytest.raises(InputError, match="line 1: an analogy needs four words"):
-        read("Rulers of the world\na,b,c,d\ne,f,g,h")
+    with pytest.raises(InputError, match="line 2: an analogy needs four words"):
+        read("a,b,c,d\nRulers of the world\ne,f,g,h")
 
 
 @pytest.mark.parametrize(
     "text",
     [
         "word1,word2,word3,word4\nman,woman,king,queen",
-        ",type,word1,word2,word3,target\n0,family,man,woman,king,queen",
         "id a b c d\n1 man woman king queen",
         "7\tman\twoman\tking\tqueen",
     ],
 )
 def test_analogies_in_a_table(read, text):
     assert read(text) == Analogies({"all": [QUESTION]})
+
+
+def test_an_analogy_among_other_words_is_asked_for(read):
+    text = ",type,word1,word2,word3,target\n0,family,man,woman,king,queen"
+    with pytest.raises(InputError, match="--columns"):
+        read(text)
+    assert read(text, columns="word1,word2,word3,target") == Analogies({"all": [QUESTION]})
+
+
+@pytest.mark.parametrize("stem", ["w", "word", "item"])
+def test_words_that_look_like_names_are_no_header(read, stem):
+    assert len(read(f"{stem}1 {stem}2 8\n{stem}3 {stem}4 1").pairs) == 2
 
 
 @pytest.mark.parametrize(
@@ -191,6 +203,9 @@ def test_analogies_in_a_table(read, text):
         ("a,b,N\nc,d,N,1\ne,f,N,2", 1),
         ("w1,w2,score\na,b,high\nc,d,1\ne,f,2", 2),
         ("1,a,b\n2,c,d", 1),
+        ("left,right,score,sd\na,b,8%,1\nc,d,9%,2", 2),
+        ("word1,POS,score\nold,A,1\nnew,A,2", 2),
+        ('"a\nb"\tc\t1\nd\te\t2', 1),
         ("0,10,20,3\n1,11,21,4", 1),
     ],
 )

@@ -83,6 +83,9 @@ class _Scorer:
         self.matrix = vectors.vectors[:restrict_vocab]
         self.spellings = list(map(folded, vectors.index_to_key[:restrict_vocab]))
         self.rows = dict(zip(self.spellings[::-1], range(len(self.matrix))[::-1], strict=True))
+        for spelling in itertools.filterfalse(str.isascii, self.spellings):
+            # Capitals lose letters: STRASSE may stand for straße, and ILIK for ılık.
+            self.rows.setdefault(folded(spelling.upper()), self.rows[spelling])
 
     def analogies(self, analogies: Analogies) -> AnalogyScore:
         asked = {name: self._find(lines, 4) for name, lines in analogies.sections.items()}
@@ -115,19 +118,11 @@ class _Scorer:
 
     def _find(self, lines: list[list[str]] | list[tuple[str, str]], width: int) -> np.ndarray:
         """The row of each word in each line, or -1."""
-        find = functools.cache(self._row)
-        return np.fromiter(map(find, itertools.chain(*lines)), int).reshape(-1, width)
+        rows = map(functools.cache(self._row), itertools.chain(*lines))
+        return np.fromiter(rows, int).reshape(-1, width)
 
     def _row(self, word: str) -> int:
-        if (row := self.rows.get(folded(word), -1)) < 0 and word.isupper():
-            return self._rows_by_capitals.get(folded(word), -1)
-        return row
-
-    @functools.cached_property
-    def _rows_by_capitals(self) -> dict[str, int]:
-        """Capitals lose letters: STRASSE may stand for straße, and ILIK for ılık."""
-        rows = sorted((row, word) for word, row in self.rows.items() if not word.isascii())
-        return {folded(word.upper()): row for row, word in reversed(rows)}
+        return self.rows.get(folded(word), self.rows.get(folded(word.upper()), -1))
 
 
 def _answer(matrix: np.ndarray, commonest_forms: np.ndarray, questions: np.ndarray) -> np.ndarray:
