@@ -10,7 +10,7 @@ NUMBER = re.compile(r"[-+]?(\d++[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
 _WORD_NAME = re.compile(r"(word|w|item|term)[ _-]?[1-4a-d]")
 _RATING_NAME = re.compile(
-    r"([\W_]*(score|rating|sim|similarity|relatedness|mean|average|human|gold|simlex-?999))+\W*"
+    r"([\W_]*(score|rating|sim|similarity|relatedness|mean|average|human|gold|lex ?-?999))+\W*"
 )
 _ID_NAME = re.compile(r"|(\w+[ _])?id|index")
 _ID_OR_TAG = re.compile(r".*\d|[nvajr]|noun|verb|adj(ective)?|adv(erb)?", re.IGNORECASE)
