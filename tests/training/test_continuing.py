@@ -183,6 +183,12 @@ def test_vectors_that_do_not_suit(topics, caplog):
     assert "words of only 2.6% of the new text" in caplog.text
 
 
+def test_a_file_that_needs_a_flag_names_the_command_that_has_it(later, tmp_path):
+    (tmp_path / "old.txt").write_text("a0 1 2\nroute 66 3 4\n")
+    with pytest.raises(InputError, match=r"--vector_size.*belong to `w2vjax export`"):
+        w2vjax.train(later, start_from=tmp_path / "old.txt")
+
+
 @pytest.mark.parametrize("model", [SkipGram(), GloVe()], ids=lambda model: model.name)
 def test_it_resumes_to_the_same_bits(model, taught, later, when_shown, ctrl_c, tmp_path):
     old = Vectors(taught.vectors.index_to_key, taught.vectors.get_normed_vectors())

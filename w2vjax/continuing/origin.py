@@ -8,7 +8,6 @@ from typing import Any, NoReturn
 import numpy as np
 import xxhash
 
-import w2vjax
 from w2vjax import memory
 from w2vjax.continuing.matching import other_spellings
 from w2vjax.engine.model import KeyedRows, Model
@@ -18,6 +17,7 @@ from w2vjax.run import Run
 from w2vjax.settings import Default
 from w2vjax.storage.arrays import checksum
 from w2vjax.vectors import Vectors
+from w2vjax.vectors.loading import load_without_options
 
 # Vectors without counts are taken to follow Zipf's law, down to this count for their last key.
 _RAREST_COUNT = 20
@@ -41,7 +41,7 @@ class Origin:
 
     def __init__(self, source: Any, model: Model, stored_fingerprint: str | None) -> None:
         if isinstance(source, str | os.PathLike):
-            source = Run.load(source) if Run.exists(source) else w2vjax.load(source)
+            source = Run.load(source) if Run.exists(source) else load_without_options(source)
         if not isinstance(source, Run | Vectors):
             kind = type(source).__name__
             raise InputError(f"start_from must be a run, vectors or their path, not a {kind}.")

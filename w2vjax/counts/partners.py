@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-import w2vjax
 from w2vjax import memory
 from w2vjax.compiling import compiled
 from w2vjax.errors import InputError
 from w2vjax.storage.streaming import PIECE
 from w2vjax.threads import in_order, thread_count
+from w2vjax.vectors.loading import load_without_options
 
 NO_PARTNER = -1
 
@@ -25,7 +25,7 @@ _WORDS_PER_TRY = 128
 
 def load_for_words(path: str, words: list[Any]) -> np.ndarray:
     """A file's vectors for the words. Those it lacks get zeros: they are unlike no word."""
-    vectors = w2vjax.load(path)
+    vectors = load_without_options(path)
     rows = {str(key): row for row, key in enumerate(vectors.index_to_key)}
     indices = np.array([rows.get(str(word), -1) for word in words])
     if (indices < 0).all():

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from w2vjax.errors import InputError
-from w2vjax.files import COMPRESSIONS, StrPath
+from w2vjax.files import COMPRESSIONS, StrPath, expanded
 
 _DATA = Path(__file__).parent.parent / "data" / "eval"
 _DOWNLOADS = _DATA / "MANIFEST.tsv"
@@ -14,7 +14,7 @@ _NOT_A_SET = re.compile(r"(^|/)(\.|__MACOSX/|(readme|licen[cs]e|notice|manifest)
 
 def local_sets(eval_dir: StrPath | None) -> dict[str, Path]:
     """The sets in a folder and its subfolders, or the one in a file, or else the package's own."""
-    root = _DATA if eval_dir is None else Path(eval_dir).expanduser()
+    root = _DATA if eval_dir is None else expanded(eval_dir)
     if not root.exists():
         raise InputError(f"{root}: there is no such folder or file of evaluation sets.")
     if not root.is_dir():

@@ -4,12 +4,11 @@ import collections
 import dataclasses
 import itertools
 import re
-from pathlib import Path
 
 from w2vjax.errors import InputError
 from w2vjax.evaluation.columns import NUMBER, Columns, are_numbers, find_columns
 from w2vjax.evaluation.rows import Row, read_rows
-from w2vjax.files import StrPath
+from w2vjax.files import StrPath, expanded
 
 _BROKEN_RATING = re.compile(r"-?(nan|inf|infinity|n/?a|null|none|#.*|.*\d\W\d.*|[\W\d]*)", re.I)
 _WORD_NAME = re.compile(r"\bword[ _]?[1-4a-d]\b")
@@ -34,7 +33,7 @@ def read_set(path: StrPath, columns: Columns | None = None) -> Analogies | WordP
     """Reads either kind of file. Unless `columns` names them, columns in doubt are refused."""
     parts = columns.split(",") if isinstance(columns, str) else columns or []
     asked = [str(part).strip().lower() for part in parts]
-    names, rows = _split_header(read_rows(Path(path).expanduser()), asked)
+    names, rows = _split_header(read_rows(expanded(path)), asked)
     items = [row for row in rows if row.title is None] or rows
     if not items:
         raise InputError(f"{path} holds no analogies or word pairs.")

@@ -1,9 +1,9 @@
 """Opens a saved run or another tool's vector file, whichever the path holds."""
 
-from pathlib import Path
 from typing import Any
 
-from w2vjax.files import StrPath, open_binary
+from w2vjax.errors import InputError
+from w2vjax.files import StrPath, expanded, open_binary
 from w2vjax.run import MANIFEST, Run, load_vectors
 from w2vjax.vectors import fasttext, projector, word2vec
 from w2vjax.vectors.reader import Loading, collect
@@ -22,7 +22,7 @@ def load(path: StrPath, **options: Any) -> Vectors:
             can be read in two ways, the error names the option that settles it: `binary`,
             `no_header`, `vector_size`, `spaces_in_keys` or `key_column`.
     """
-    path, loading = Path(path).expanduser(), Loading(**options)
+    path, loading = expanded(path), Loading(**options)
     if path.name == MANIFEST.file_name:
         path = path.parent
     if (path / projector.ROWS).is_file() and not Run.exists(path):
@@ -34,3 +34,15 @@ def load(path: StrPath, **options: Any) -> Vectors:
         if file.peek().startswith(fasttext.MAGIC):
             return fasttext.read(path, file, loading)
         return Vectors(*collect(path, word2vec.read_batches(path, file, loading), loading))
+
+
+def load_without_options(path: StrPath) -> Vectors:
+    """For a setting that takes only a path, where the flags that an error names do not apply."""
+    try:
+        return load(path)
+    except InputError as error:
+        if " --" not in str(error):
+            raise
+        raise InputError(
+            f"{error} Those flags belong to `w2vjax export`, so convert the file with it first."
+        ) from error
