@@ -50,6 +50,8 @@ def test_jieba_warns_of_other_languages(read, caplog, language):
         "국립중앙박물관에서는 특별전시회가 열렸습니다",
         "ｉｎｔｅｒｎａｔｉｏｎａｌ ｃｏｎｆｅｒｅｎｃｅ",
         "தமிழ்நாட்டிலிருந்து வந்திருக்கிறார்கள்",
+        "我 喜欢 中华人民共和国 的 首都",
+        "ประเทศไทย มี มหาวิทยาลัย หลาย แห่ง ใน กรุงเทพมหานคร",
         "the sign at the gate said 请勿在此处停车 in large red letters",
     ],
 )

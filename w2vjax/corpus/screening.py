@@ -2,10 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable
 from typing import Any
-
-import regex
 
 from w2vjax.corpus.reading import Reading
 from w2vjax.corpus.scripts import (
@@ -23,8 +20,8 @@ _MARKUP_SUFFIXES = {".htm", ".html", ".xhtml", ".xml", ".rtf", ".pdf"}
 _MARKUP_START = re.compile(r"\s*(<\?xml|<!doctype|<html|<mediawiki|<doc id=|%PDF-|{\\rtf)", re.I)
 # A bare <s>, </s> or <unk> is an ordinary token.
 _MARKUP = re.compile(r"""<\w+ [\w:-]+=["']|<br ?/?>|</(?!s>)\w+>|"\w+": ?["\[{]|\x1b\[[\d;]*m""")
-_WORD = regex.compile(r"[\w\N{TIBETAN MARK INTERSYLLABIC TSHEG}]+")
-_SENTENCE_END = regex.compile(r"(?r)\p{Sentence_Terminal}\W*$")
+_CHUNK = re.compile(r"[^\s\u200b|/]+")  # Segmenters write any of these between words.
+_SENTENCE_END = re.compile(r"[.!?。！？؟।។။]\W*$")
 
 
 def screen_bytes(sample: str, name: str, reading: Reading) -> None:
@@ -33,7 +30,7 @@ def screen_bytes(sample: str, name: str, reading: Reading) -> None:
             f"{name} holds zero bytes, so it does not look like {reading.encoding} text.",
             "Unpack an archive, save a document as plain text, give --encoding=utf-16-le if it is "
             "UTF-16, or read it as it is with --corpus_format.",
-            is_overruled=reading.corpus_format is not None,
+            only_warn=reading.corpus_format is not None,
         )
 
 
@@ -45,62 +42,58 @@ def screen_text(sample: str, name: str, reading: Reading, suffix: str = "") -> N
         _object(
             f"{name} is markup (it starts with {sample.strip()[:30]!r}), whose tags become words.",
             "Extract the text first, or read it as it is with --tokenizer=words.",
-            is_overruled=reading.names_tokenizer
-            or (reading.corpus_format, reading.text_column) != (None, None),
+            only_warn=reading.names_tokenizer or bool(reading.corpus_format or reading.text_column),
         )
     elif markup := _MARKUP.search(sample):
         message = "%s holds markup such as %r, which is read as words. Remove it if it is not text."
         logging.getLogger(__name__).warning(message, name, markup[0])
-    if clause := _unsplit_clause(sample, reading.tokenizer):
+
+    if clause := _unsplit_clause(sample, reading):
         _object(
             f"{name} has no spaces between its words, and the tokenizer {reading.tokenizer} does "
             f"not find them in {clause[:20]!r}.",
             "For Chinese, use --tokenizer=jieba. Split other languages first, or pass a tokenizer "
             "function. To read the text as it is, give --tokenizer=words or whitespace.",
-            is_overruled=reading.names_tokenizer,
+            only_warn=reading.names_tokenizer,
         )
 
 
 def screen_tokens(sample: list[Any], name: str, reading: Reading) -> None:
-    """Objects to lists whose items are sentences or lists."""
-    advice = (
-        "Give --lists=documents if each item is a document, --lists=tokens if each is a token, "
-        "or --text_column if the lists are a table's rows."
-    )
-    for token in sample:
-        if isinstance(token, Iterable) and not isinstance(token, str | bytes):
-            raise InputError(
-                f"{name} has {token!r:.60} in place of a token, but a document is a string or a "
-                "flat list of tokens. If each item of its lists is one, give --lists=documents."
-            )
-    if reading.names_tokenizer and reading.tokenizer != "whitespace":
-        message = "%s holds token lists, which no tokenizer changes. To split them: --lists=text."
-        logging.getLogger(__name__).warning(message, name)
+    """Objects to lists whose items are lists, records or sentences."""
+    if nested := [token for token in sample if isinstance(token, list | tuple | dict)]:
+        raise InputError(
+            f"{name} has {nested[0]!r:.60} in place of a token, but a document is a string or a "
+            "flat list of tokens. If each item of its lists is one, give --lists=documents."
+        )
     texts = [token for token in sample if isinstance(token, str)]
     prose = [text for text in texts if len(text) > 4 and word_count(text) == PROSE_WORDS]
     if reading.lists is None and 2 * sum(map(len, prose)) > sum(map(len, texts)):
-        problem = f"{name} has whole texts as tokens, such as {prose[0]!r:.60}."
-        # Names of products and places are as long, but have no full stop.
-        if 2 * sum(bool(_SENTENCE_END.match(text)) for text in prose) > len(prose):
-            raise InputError(f"{problem} {advice}")
-        logging.getLogger(__name__).warning("%s %s", problem, advice)
+        _object(
+            f"{name} has whole texts as tokens, such as {prose[0]!r:.60}.",
+            "Give --lists=documents if each item is a document, --lists=tokens if each is a token, "
+            "or --text_column if the lists are a table's rows.",
+            # Names of products and places are as long, but have no full stop.
+            only_warn=2 * sum(bool(_SENTENCE_END.search(text[-9:])) for text in prose) < len(prose),
+        )
+    if sample and reading.names_tokenizer and reading.tokenizer != "whitespace":
+        message = "%s holds token lists, which no tokenizer changes. To split them: --lists=text."
+        logging.getLogger(__name__).warning(message, name)
 
 
-def _object(problem: str, advice: str, is_overruled: bool) -> None:
-    if not is_overruled:
-        raise InputError(f"{problem} {advice}")
-    logging.getLogger(__name__).warning(problem)
-
-
-def _unsplit_clause(sample: str, tokenizer: str) -> str | None:
-    """A run of several words with nothing between them, if such runs are a third of the text."""
+def _unsplit_clause(sample: str, reading: Reading) -> str | None:
+    """An example, if a third of the text is in unspaced scripts and over two words to a chunk."""
     if sample.isascii() or not UNSPACED_LETTER.search(sample):
         return None
-    runs = _WORD.findall(sample) if tokenizer in ("words", "jieba") else sample.split()
-    clauses = [run for run in runs if len(run) > 4 and unspaced_words(run) > 2]
-    text = "".join(clauses)
+    clauses = list(filter(UNSPACED_LETTER.search, _CHUNK.findall(sample)))
+    letters = len(UNSPACED_LETTER.findall(sample))
     # Japanese has Chinese characters too, but far fewer.
-    is_split = tokenizer == "jieba" and (
-        len(HAN_LETTER.findall(text)) > 0.8 * len(UNSPACED_LETTER.findall(text))
-    )
-    return clauses[0] if 3 * len(text) > sum(map(len, runs)) and not is_split else None
+    if reading.tokenizer == "jieba" and len(HAN_LETTER.findall(sample)) > 0.8 * letters:
+        return None
+    is_main_script = 3 * letters > sum(map(str.isalpha, sample))
+    return clauses[0] if is_main_script and unspaced_words(sample) > 2 * len(clauses) else None
+
+
+def _object(problem: str, advice: str, only_warn: bool) -> None:
+    if not only_warn:
+        raise InputError(f"{problem} {advice}")
+    logging.getLogger(__name__).warning("%s %s", problem, advice)
