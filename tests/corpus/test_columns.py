@@ -59,6 +59,11 @@ def test_a_choice_is_asked_for_and_wins(read, table, column):
     assert read(table(text=OTHERS, note=TEXTS), text_column=column) == EXPECTED
 
 
+def test_short_texts_are_not_weighed_against_each_other(read, table):
+    with pytest.raises(InputError, match="--text_column"):
+        read(table(by=["Ann Lee", "Bo Tan"], note=["fine", "good"]))
+
+
 def as_parquet(table, tmp_path):
     pyarrow.parquet.write_table(table, tmp_path / "a.parquet")
     return tmp_path / "a.parquet"

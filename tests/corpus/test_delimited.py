@@ -26,20 +26,12 @@ CLEAR = {
     "header above names": "Given Name,note\n" + SIGNED,
     "long name": f"id,{QUESTION}\n" + NUMBERED,
     "numeric name": "2019,text\n" + NUMBERED,
-    "years as names": f"id,2019,2020,note\n1,5,6,{A}\n2,7,8,{B}\n3,9,9,{C}\n",
-    "blank name": "id,\n" + NUMBERED,
     "duplicate names": "note,note\n" + NUMBERED,
     "pandas' series": pd.Series([A, B, C]).to_csv(),
     "pandas' series alone": pd.Series([A, B, C]).to_csv(index=False),
-    "pandas' two levels": pd.DataFrame(
-        {("farm", "id"): [1, 2, 3], ("farm", "note"): [A, B, C]}
-    ).to_csv(),
     "pandas' named index": pd.DataFrame({"note": [A, B, C]}).rename_axis("row").to_csv(),
-    "two rows of names": "Keys,Answers\nid,note\n" + NUMBERED,
-    "units": f"depth,note\nmetres,\n{NUMBERED}",
     "title": "Notes from the long wet spring\n\nid,note\n" + NUMBERED,
     "title above text": f"Notes from the spring,\nnote,id\n{A},1\n{B},2\n{C},3\n",
-    "title with a comma": "Notes, 2019\nid,note\n" + NUMBERED,
     "one column": ALONE,
     "one named column": "note\n" + ALONE,
     "one column with commas": f"Text\n{ALONE}".replace(" fell", ", fell").replace(
@@ -49,6 +41,10 @@ CLEAR = {
     + "".join(f"3 May 2019,https://example.org/{'x' * 50},{text}\n" for text in (A, B, C)),
     "decimal commas": f"depth;note\n1,5;{A}\n2,5;{B}\n3,5;{C}\n",
     "bars": "id|note\n" + NUMBERED.replace(",", "|"),
+    "joined files": f"id,note\n1,{A}\nid,note\n2,{B}\n3,{C}\n",
+    "two words, one of them usual": "Given Name,Review Title\n" + SIGNED,
+    "no header, ids": f"doc1,{A}\ndoc2,{B}\ndoc3,{C}\n",
+    "blank lines first": "\n" * 2000 + "id,note\n" + NUMBERED,
     "a line of spaces": "id,note\n" + NUMBERED.replace("\n", "\n  \n", 1),
     "a stray zero byte": "id,note\n" + NUMBERED.replace("night", "night\0"),
 }
@@ -72,6 +68,21 @@ UNCLEAR = {
     "a question by name": (f"Name,{QUESTION}\n{SIGNED}", "line 1", {"text_column": QUESTION}),
     "two words alone": ("Farm notes\n" + ALONE, "--header_lines=1", {"header_lines": 1}),
     "two rows of words": ("a,b\nwho,note\n" + SIGNED, "--header_lines=2", {"header_lines": 2}),
+    "two rows of names": ("a,b\nid,note\n" + NUMBERED, "--header_lines=2", {"header_lines": 2}),
+    "units": ("depth,note\nmetres,\n" + NUMBERED, "--header_lines=2", {"header_lines": 2}),
+    "blank name": ("id,\n" + NUMBERED, "--header_lines=1", {"header_lines": 1}),
+    "years as names": ("2019,note\n" + NUMBERED, "--header_lines=1", {"text_column": "note"}),
+    "title with a comma": ("Notes, 2019\nid,note\n" + NUMBERED, "line 2", {"text_column": "note"}),
+    "pandas' two levels": (
+        pd.DataFrame({("farm", "id"): [1, 2, 3], ("farm", "note"): [A, B, C]}).to_csv(),
+        "--header_lines=2",
+        {"header_lines": 2},
+    ),
+    "a long preamble": (
+        "# a, b, c\n" * 300 + "id;note\n" + NUMBERED.replace(",", ";"),
+        None,
+        {"header_lines": 301},
+    ),
     "a title and no header": ("Notes\n" + NUMBERED, "--header_lines", {"header_lines": 1}),
     "twins": (f"text,text\n{B},{A}\n{C},{B}\n{A},{C}\n", "--text_column", {"text_column": 2}),
     "pandas' numbers": ("0,1\n" + NUMBERED, "line 1", {"header_lines": 1, "text_column": 1}),
@@ -125,12 +136,29 @@ def test_one_word_beside_a_value_may_be_either(read, write, first):
         ("id,2020\n", "2020"),
         (f"id,{QUESTION}\n", QUESTION.upper()),
         ("Sheet 1,draft\nKeys,Answers\nid,note\n", "note"),
-        ("id,size,note\nnumber,metres,in your own words\n", "note"),
     ],
 )
 def test_a_column_is_named_or_numbered(read, write, header, column):
-    rows = NUMBERED.replace(",", ",7,") if "size" in header else NUMBERED
-    assert read(write("a.csv", header + rows), text_column=column) == EXPECTED
+    assert read(write("a.csv", header + NUMBERED), text_column=column) == EXPECTED
+
+
+def test_a_row_of_questions_below_the_named_header_is_asked_about(read, write):
+    path = write("a.csv", f"id,note\nYour number,{QUESTION}\n{NUMBERED}")
+    with pytest.raises(InputError, match="--header_lines=2"):
+        read(path, text_column="note")
+    assert read(path, text_column="note", header_lines=2) == EXPECTED
+
+
+def test_a_new_word_above_many_labels_is_a_name(read, write):
+    assert read(write("a.csv", "weather,Farm notes\n" + LABELLED * 10)) == EXPECTED * 10
+    with pytest.raises(InputError, match="--header_lines=0"):
+        read(write("a.csv", "snow,it lay for days\n" + LABELLED * 10))
+
+
+def test_a_file_with_only_a_header_adds_nothing(read, write, tmp_path):
+    write("a.csv", "id,note\n")
+    write("b.csv", "id,note\n" + NUMBERED)
+    assert read(tmp_path) == EXPECTED
 
 
 def test_a_short_document_below_a_named_header_is_kept(read, write):

@@ -49,6 +49,11 @@ def test_the_named_format_wins(read, write, name, content, corpus_format, expect
     assert read(write(name, content), corpus_format=corpus_format) == expected
 
 
+def test_wrapped_records_are_refused_with_the_files_name(read, write):
+    with pytest.raises(InputError, match=r"a\.json has \{.*in place of a token"):
+        read(write("a.json", json.dumps({"data": RECORDS})))
+
+
 def test_a_first_line_alone_makes_no_table(read, write):
     path = write("a.txt", "body,mind\nare one thing\n")
     assert read(path) == [["body", "mind"], ["are", "one", "thing"]]

@@ -50,14 +50,17 @@ def test_text_with_brackets_is_text(read):
     assert read(["[1] See (a)", "[deleted]", "['a']"]) == [["1", "see", "a"], ["deleted"], ["a"]]
 
 
-@pytest.mark.parametrize(
-    ("cell", "cause"), [("['a', 'b", "not a whole list"), (str(np.arange(2000)), "lost its middle")]
-)
-def test_a_broken_stored_list_is_refused(read, cell, cause):
+@pytest.mark.parametrize("cell", ["['a', 'b", str(np.arange(2000)), "[['a'], ['b']]"])
+def test_a_broken_or_nested_stored_list_is_refused(read, cell):
     cells = ["['A', 'b']", "['C', 'd']", cell]
-    with pytest.raises(InputError, match=f"{cause}.*--lists=text"):
+    with pytest.raises(InputError, match=r"not a whole list.*--lists=text"):
         read(cells)
     assert read(cells, lists="text")[:2] == [["a", "b"], ["c", "d"]]
+
+
+def test_nested_stored_lists_are_not_taken_for_text(read):
+    with pytest.raises(InputError, match=r"nested.*--lists=text"):
+        read([repr(SENTENCES)])
 
 
 def test_a_function_gets_stored_lists_as_they_are(read, caplog):
@@ -83,7 +86,7 @@ def test_chinese_sentences_are_no_tokens(read):
         read([["今天天气很好。", "我们一起去公园。"]])
 
 
-@pytest.mark.parametrize("page", [SENTENCES, repr(SENTENCES), tuple(map(tuple, SENTENCES))])
+@pytest.mark.parametrize("page", [SENTENCES, tuple(map(tuple, SENTENCES))])
 def test_lists_of_token_lists(read, page):
     with pytest.raises(InputError, match="--lists=documents"):
         read([page])
@@ -140,11 +143,16 @@ def test_settings_record_what_split_the_text(caplog):
 def test_new_text_is_split_by_the_settings_of_a_run_a_corpus_or_counts():
     corpus = Corpus.read(["Red fox, red hen."] * 9, known_phrases=[[["red", "fox"]]])
     run = w2vjax.train(corpus, w2vjax.SkipGram(vector_size=4, sample=0), epochs=1, progress=False)
-    for made in (corpus, run, Cooccurrences.count(corpus, workers=1)):
+    counts = Cooccurrences.count(corpus, workers=1)
+    glove = w2vjax.train(counts, w2vjax.GloVe(vector_size=4), epochs=1, progress=False)
+    for made in (corpus, run, counts, glove):
         assert make_tokenizer(made.settings)("A RED fox!") == ["a", "red_fox"]
 
 
-@pytest.mark.parametrize("settings", [{}, {"corpus": {"window": 5}}, {"tokenizer": "other"}])
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"corpus": {"tokenizer": "custom"}}, {"corpus": {"window": 5}}, {"tokenizer": "other"}],
+)
 def test_settings_with_no_tokenizer_split_no_text(settings):
     assert make_tokenizer(settings)(["a", "b"]) == ["a", "b"]
     with pytest.raises(InputError, match="name none of the tokenizers"):

@@ -26,13 +26,12 @@ def read_file(file: IO[Any], name: str, suffix: str, reading: Reading) -> Iterat
     sample = first[:SAMPLE_SIZE].decode(errors="ignore")
     screen_bytes(sample, name, reading)
 
-    file_format = file_format or _format_of(sample, first, reading)
+    file_format = file_format or _format_of(sample, reading)
     if file_format in ("json", "jsonl"):
-        is_array = json_values.is_one_array(sample, file_format)
-        values = json_values.json_values(decode_blocks(blocks), name, is_array)
+        values = json_values.json_values(decode_blocks(blocks), name, sample, file_format)
         return read_documents(tables.record_texts(values, name, column), name, reading)
     if file_format in ("csv", "tsv"):
-        texts = delimited.csv_texts(decode_blocks(blocks), name, file_format == "tsv", reading)
+        texts = delimited.csv_texts(decode_blocks(blocks), name, reading)
         return read_documents(texts, name, reading)
     pieces = cut_between_words(blocks, name)
     if file_format == "lists":
@@ -42,15 +41,12 @@ def read_file(file: IO[Any], name: str, suffix: str, reading: Reading) -> Iterat
     return itertools.dropwhile(bytes.isspace, pieces)  # An empty file is neither text nor tokens.
 
 
-def _format_of(sample: str, first: bytes, reading: Reading) -> str:
+def _format_of(sample: str, reading: Reading) -> str:
     if any(getattr(reading, setting) is not None for setting in CSV_SETTINGS):
         return "csv"
-    is_json = json_values.looks_like_json(sample)
-    if sample.lstrip().startswith(("[", "(", "{")) and reading.text_column is None:
-        lines = [line for line in first.splitlines()[:SAMPLE_ROWS] if line.strip()]
-        # A single line of JSON is an array of documents.
-        if len(lines) > is_json and are_stored_lists([n.decode(errors="ignore") for n in lines]):
-            return "lists"
-    if is_json:
-        return "json"
-    return "csv" if reading.text_column is not None or delimited.looks_like_csv(sample) else "text"
+    lines = list(filter(None, sample.splitlines()[:SAMPLE_ROWS]))
+    if json_values.looks_like_json(sample):
+        return "jsonl" if len(lines) > 1 and lines[0].endswith("]") else "json"
+    if reading.text_column is not None or delimited.looks_like_csv(sample):
+        return "csv"
+    return "lists" if sample.lstrip()[:1] in "[({" and are_stored_lists(lines) else "text"

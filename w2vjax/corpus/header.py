@@ -3,64 +3,85 @@
 import itertools
 import re
 
-from w2vjax.corpus.columns import place_numbered, places_named, wordiest, words_in
-from w2vjax.corpus.scripts import PROSE_WORDS
+from w2vjax.corpus.columns import Column, places_named, wordiest
+from w2vjax.corpus.scripts import PROSE_WORDS, word_count
 from w2vjax.errors import InputError
 
-_NUMBER = re.compile(r"\W*\d")  # Dates, times and prices too.
+TEXT_NAMES = {"text", "body", "content", "sentence", "review", "comment", "abstract", "document"}
 _MISSING = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
+_COMPARED_ROWS = 60
+_LONGEST_NAME = 150
+_DIGITS = re.compile(r"\d+")
+_NUMBER = re.compile(r"\W*\d[\W\d]*")  # Dates, times and prices too.
 
 
-def count_header_rows(
-    rows: list[tuple[int, list[str]]], width: int, name: str, wanted: str | int | None
-) -> int:
-    """How many of the rows, each given with its line, stand above the data."""
-    table = [[cell.strip() for cell in (row + [""] * width)[:width]] for _, row in rows]
-    count = 0
-    if wanted is not None and not place_numbered(width, wanted):
-        count = next((n + 1 for n, (_, row) in enumerate(rows) if places_named(row, wanted)), 0)
-        # A number may be in any row. Of a wrong name, the caller lists the right ones.
-        if not count or str(wanted).isdigit():
-            return next((n + 1 for n, row in enumerate(table) if any(row[1:])), 1)
-    is_named = count > 0
-    for number, row in itertools.islice(enumerate(table), count, None):
-        below = list(zip(*table[number + 1 :], strict=True)) or [(cell,) for cell in row]
-        texts = [row[place] for place in wordiest(below)]
-        if not any(texts) or (width > 1 and not any(row[1:])):  # A title, or a row with no text.
-            continue
-        if count and number + 1 == len(table):
-            break
-        # A further row of names is rare, so it needs one more sign than the first.
-        lead = _lead_of_names(row, below, number + 1 < len(table)) - bool(count)
-        lead += not is_named and max(map(words_in, texts)) <= 1
-        lead -= width == 1 and words_in(row[0]) == PROSE_WORDS
-        if lead < 0:
-            break
-        if lead == 0:
-            line = rows[number][0]
-            raise InputError(
-                f"{name}: line {line:,} may be a header or a document ({max(texts, key=len)!r:.60})"
-                f". Give --header_lines={line} if it is a header, or --header_lines={line - 1} if "
-                "not. If the file is no table, give --corpus_format=text."
-            )
-        count, is_named = number + 1, is_named or bool(places_named(row, "text"))
-    return count
+def count_header_lines(sample: list[tuple[int, list[str]]], name: str, wanted: Column) -> int:
+    """The line on which the header starts, or 0. Each row of the sample comes with its line."""
+    rows = [[cell.strip() for cell in row] for _, row in sample]
+
+    def unclear(place: int) -> InputError:
+        line = sample[place][0]
+        return InputError(
+            f"{name}: line {line:,} may be a header or a document ({rows[place]!r:.80}). Give "
+            f"--header_lines={line} if it is a header, or --header_lines={line - 1} if not."
+        )
+
+    # A title above the table fills only its first cell.
+    first = next((n for n, row in enumerate(rows) if any(row[1:])), 0)
+    if wanted is None or places_named(range(1, max(map(len, rows)) + 1), wanted):
+        named = [n for n, row in enumerate(rows[: first + 2]) if places_named(row, "text")]
+    else:
+        named = [n for n, row in enumerate(rows) if places_named(row, wanted)]
+    if wanted is None or str(wanted).isdigit():  # A label or a number in the data may match.
+        named = [n for n in named if _signs(rows[n:]) != {"data"}]
+    header = named[0] if named else first
+    if not named:
+        signs = _signs(rows[header:])
+        if signs == {"data"} and header == 0:
+            return 0
+        if not signs or "data" in signs:
+            raise unclear(max(header - (signs == {"data"}), 0))
+
+    signs = _signs(rows[header + 1 :]) if header + 2 < len(rows) else set()
+    if named or TEXT_NAMES.intersection(map(str.lower, rows[header])):
+        signs.discard("short")  # It is no more than a short document.
+    if signs and "data" not in signs:
+        raise unclear(header + 1)
+    return sample[header][0]
 
 
-def _lead_of_names(row: list[str], below: list[tuple[str, ...]], has_rows_below: bool) -> int:
-    """The signs that a row holds names, less one if any cell is like those below it."""
-    signs, is_like_data = 0, False
-    for cell, column in zip(row, below, strict=True):
-        values = [value for value in column if value.lower() not in _MISSING]
-        if cell.lower() in _MISSING or not values:
-            continue
-        holds_numbers = 2 * sum(map(_is_number, values)) >= len(values)
-        if (has_rows_below and cell in values) or (holds_numbers and _is_number(cell)):
-            is_like_data = True
-        else:
-            signs += holds_numbers or cell.lower() == "text"
-    return signs - is_like_data
+def _signs(rows: list[list[str]]) -> set[str]:
+    """What the first row looks like: "data", "names" above values, or too "short" for text."""
+    row, words = rows[0], list(map(word_count, rows[0]))
+    # Joined files repeat their header, which must not pass for a label.
+    below = [other for other in rows[1:_COMPARED_ROWS] if other != row or PROSE_WORDS in words]
+    if not below:
+        return {"data" if PROSE_WORDS in words else "short"}
+    columns = list(itertools.zip_longest(*below, fillvalue=""))[: len(row)]
+    signs = set()
+    for cell, column in zip(row, columns, strict=False):
+        shapes = [_shape(value) for value in column if value.lower() not in _MISSING]
+        is_word = cell.lower() not in _MISSING and not _DIGITS.search(cell)
+        # A rare label is a new word too, but it stands beside prose.
+        is_among_labels = len(shapes) > 10 * len(set(shapes)) and PROSE_WORDS not in words
+        if _shape(cell) in shapes or len(cell) > _LONGEST_NAME:
+            signs.add("data")
+        elif is_word and (is_among_labels or 2 * shapes.count("0") > len(shapes)):
+            signs.add("names")
+    if min(words) == PROSE_WORDS:
+        signs.add("data")
+    texts = [row[place] for place in wordiest(map(set, columns))]
+    if any(texts) and all(map(_is_name, texts)):
+        signs.add("short")
+    return signs
 
 
-def _is_number(cell: str) -> bool:
-    return bool(_NUMBER.match(cell)) and words_in(cell) <= 1
+def _shape(cell: str) -> str:
+    """Equal for all numbers, and for ids that differ only in their digits."""
+    return "0" if _NUMBER.fullmatch(cell) else _DIGITS.sub("0", cell[:40])
+
+
+def _is_name(cell: str) -> bool:
+    words = cell.lower().split()
+    is_short = word_count(cell) < PROSE_WORDS and not cell.endswith((".", "!"))
+    return is_short and (len(words) < 2 or not TEXT_NAMES.isdisjoint(words))

@@ -10,7 +10,8 @@ from w2vjax.corpus.text import check_record_size
 from w2vjax.errors import InputError
 
 _START = re.compile(r'\s*(\[\s*)?{\s*"[^"\n]*"\s*:|\s*(\[\s*)+"[^"\n]*"\s*[,\]]')
-_ARRAY_OF_RECORDS = re.compile(r"\s*\[\s*{")
+# In JSON Lines a list is a document, unless it holds records.
+_ARRAY = {"json": re.compile(r"\s*\["), "jsonl": re.compile(r"\s*\[\s*{")}
 _GAP = re.compile(r"[\s,]*")
 
 
@@ -18,14 +19,8 @@ def looks_like_json(sample: str) -> bool:
     return bool(_START.match(sample))
 
 
-def is_one_array(sample: str, file_format: str) -> bool:
-    """In JSON Lines a list is a document, unless it holds records."""
-    if file_format == "jsonl":
-        return bool(_ARRAY_OF_RECORDS.match(sample))
-    return sample.lstrip().startswith("[")
-
-
-def json_values(blocks: Iterable[str], name: str, is_array: bool) -> Iterator[Any]:
+def json_values(blocks: Iterable[str], name: str, sample: str, file_format: str) -> Iterator[Any]:
+    is_array = bool(_ARRAY[file_format].match(sample))
     decode = json.JSONDecoder().raw_decode
     text, place, first_line = "", 0, 1
     brackets = "[]" if is_array else ""  # Those of the array that are still to come.

@@ -16,7 +16,7 @@ from w2vjax.corpus.corpus import BREAK
 from w2vjax.corpus.ids import new_spool, tally
 from w2vjax.corpus.reading import Tokenizer
 from w2vjax.corpus.scanner import Scanner
-from w2vjax.corpus.text import Part, join_documents, mixed_forms
+from w2vjax.corpus.text import Part, join_documents
 from w2vjax.corpus.tokenizers import find_tokenizer, in_fixed_order
 from w2vjax.errors import InputError
 from w2vjax.storage.scratch import Spool
@@ -72,23 +72,17 @@ def _token_runs(parts: Iterable[Part], tokenize: Tokenizer) -> Iterator[Iterable
             raise InputError(f"The tokenizer must return a list of tokens, not {tokens!r:.60}.")
         return in_fixed_order(tokens)
 
-    end, starts_with_text = (_END,), None
-    for kind, run in itertools.groupby(parts, type):
-        is_text = issubclass(kind, str | bytes)
-        starts_with_text = is_text if starts_with_text is None else starts_with_text
-        part: Any
-        for part in run:
-            if is_text != starts_with_text:
-                raise mixed_forms(part)
-            if kind is bytes:
-                for line in part.splitlines(keepends=True):
-                    if text := line.rstrip(b"\r\n"):
-                        yield tokens_of(text.decode())
-                    if text != line:
-                        yield end
-            else:
-                yield tokens_of(part) if is_text else part
-                yield end
+    end = (_END,)
+    for part in parts:
+        if isinstance(part, bytes):
+            for line in part.splitlines(keepends=True):
+                if text := line.rstrip(b"\r\n"):
+                    yield tokens_of(text.decode())
+                if text != line:
+                    yield end
+        else:
+            yield tokens_of(part) if isinstance(part, str) else part
+            yield end
 
 
 def _as_word(token: Any) -> str | int:

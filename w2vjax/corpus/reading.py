@@ -69,10 +69,7 @@ class Reading(Settings):
         if self.delimiter == "\\t":
             object.__setattr__(self, "delimiter", "\t")
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
-            raise InputError(
-                "delimiter must be one character other than a quote or a line end, "
-                f"not {self.delimiter!r}."
-            )
+            raise InputError(f"delimiter must be one character such as ;, not {self.delimiter!r}.")
         threshold = self.phrase_threshold
         if threshold is not None and self.phrase_scoring == "npmi" and threshold >= 1:
             raise InputError(f"phrase_threshold must be below 1 for npmi, not {threshold}.")

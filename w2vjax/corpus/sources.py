@@ -32,6 +32,22 @@ _PATH = re.compile(
 
 def read_source(source: Any, reading: Reading, skipped: Path | None = None) -> Iterator[Part]:
     """`skipped` is a resolved folder that is left out of the folders and globs around it."""
+    return itertools.chain.from_iterable(_in_one_form(_read_parts(source, reading, skipped)))
+
+
+def _in_one_form(parts: Iterable[Part]) -> Iterator[Iterator[Part]]:
+    forms = set()
+    for kind, run in itertools.groupby(parts, type):
+        forms.add(issubclass(kind, str | bytes))
+        if len(forms) > 1:
+            raise InputError(
+                f"The corpus has both text and token lists, from {next(run)!r:.60} on. Give every "
+                "document in the same form, or read it all as text with --lists=text."
+            )
+        yield run  # noqa: B031
+
+
+def _read_parts(source: Any, reading: Reading, skipped: Path | None) -> Iterator[Part]:
     if isinstance(source, str | os.PathLike):
         return _read_named(source, reading, skipped)
     # A tokenizer function may parse an open text file's lines itself.
@@ -41,7 +57,7 @@ def read_source(source: Any, reading: Reading, skipped: Path | None = None) -> I
         return read_file(source, name, content_suffix(name), reading)  # type: ignore[arg-type]
     if tfds.is_data_source(source):
         return _read_records(tfds.records(source), "The TFDS data source", reading)
-    if tables.is_frame(source):
+    if tables.column_names(source):
         cells = tables.frame_texts(source, "The table", reading.text_column)
         return read_documents(cells, "The table", reading)
     if isinstance(source, bytes) or not isinstance(source, Iterable):

@@ -44,13 +44,6 @@ def check_record_size(size: int, name: str, line: int) -> None:
         )
 
 
-def mixed_forms(part: Any) -> InputError:
-    return InputError(
-        f"The corpus has both text and token lists, from {part!r:.60} on, and no tokenizer would "
-        "describe both. Give every document in the same form, or read all as text: --lists=text."
-    )
-
-
 def join_documents(parts: Iterable[Any]) -> Iterator[bytes]:
     """Passes pieces on, and gathers documents that are strings into pieces."""
     for kind, run in itertools.groupby(parts, type):
@@ -86,8 +79,6 @@ def _as_lines(documents: Iterable[Any]) -> Iterator[bytes]:
     batch: list[str] = []
     size = 0
     for document in documents:
-        if not isinstance(document, str):
-            raise mixed_forms(document)
         batch.append(document.replace("\n", " ").replace("\r", " "))
         size += len(document) + 1
         if size >= PIECE_BYTES:

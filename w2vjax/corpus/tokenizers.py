@@ -31,16 +31,13 @@ def make_tokenizer(settings: Mapping[str, Any]) -> Callable[[str | Iterable[Any]
 
     def tokenize(text: str | Iterable[Any]) -> list[Any]:
         if isinstance(text, str):
-            if tokenizer == "custom":
-                raise InputError("The corpus was split by your own function. Pass its tokens.")
             if not callable(tokenizer) and tokenizer not in _MAKERS:
                 raise InputError(
-                    f"These settings name none of the tokenizers {', '.join(_MAKERS)}. "
-                    "Split the text as the corpus was split, and pass tokens."
+                    "These settings name none of the tokenizers: the corpus was split by your own "
+                    "function, or elsewhere. Split the text in the same way, and pass its tokens."
                 )
             text = find_tokenizer(tokenizer)(text)
-        tokens = list(in_fixed_order(text))
-        return functools.reduce(_join_pairs, passes, tokens)
+        return functools.reduce(_join_pairs, passes, list(in_fixed_order(text)))
 
     return tokenize
 
