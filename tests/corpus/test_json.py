@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from w2vjax import InputError
+from w2vjax import InputError, memory
 from w2vjax.corpus import text
 
 RECORDS = [{"id": -n / 7, "ok": True, "text": f'Café "{n}"\n😀 au lait'} for n in range(30)]
@@ -87,6 +87,15 @@ def test_an_endless_record_is_refused(read, monkeypatch, corpus_format, start, u
     monkeypatch.setattr(text, "MAX_RECORD_CHARACTERS", 50_000 if "nested" in cause else 10_000)
     with pytest.raises(InputError, match=cause):
         read(Endless(start, unit), corpus_format=corpus_format)
+
+
+def test_a_record_of_many_values_keeps_to_the_memory_limit(read, write):
+    path = write("a.jsonl", '{"text": [' + '"ab",' * 3_000_000)
+    with (
+        memory.limited_to("300M"),
+        pytest.raises(InputError, match=r"a\.jsonl.*line 1.*memory"),
+    ):
+        read(path)
 
 
 @pytest.mark.usefixtures("small_blocks")

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from w2vjax import memory
 from w2vjax.corpus.text import check_record_size
 from w2vjax.errors import InputError
 
@@ -13,6 +14,7 @@ _START = re.compile(r'\s*(\[\s*)?{\s*"[^"\n]*"\s*:|\s*(\[\s*)+"[^"\n]*"\s*[,\]]'
 # In JSON Lines a list is a document, unless it holds records.
 _ARRAY = {"json": re.compile(r"\s*\["), "jsonl": re.compile(r"\s*\[\s*{")}
 _GAP = re.compile(r"[\s,]*")
+_VALUE_BYTES = 100  # What a short string or an empty list takes once it is parsed.
 
 
 def looks_like_json(sample: str) -> bool:
@@ -48,7 +50,10 @@ def json_values(blocks: Iterable[str], name: str, sample: str, file_format: str)
                 # No token spans two lines, so only a fault in the last may be the block's end.
                 if block is None or text.find("\n", error.pos) >= 0:
                     raise refusal(error.msg) from None
-                check_record_size(len(text) - place, name, first_line + text.count("\n", 0, place))
+                line = first_line + text.count("\n", 0, place)
+                check_record_size(len(text) - place, name, line)
+                purpose = f"{name}: the record that starts on line {line:,}"
+                memory.require(_VALUE_BYTES * text.count(",", place), purpose, "Split it up.")
                 break
             except (RecursionError, ValueError):
                 raise refusal("it is nested too deeply, or has an endless number") from None
