@@ -19,6 +19,7 @@ QUESTION = "Tell us what happened on your farm"
 CLEAR = {
     "no header, numbers": NUMBERED,
     "no header, labels": LABELLED,
+    "no header, labels in either case": LABELLED.capitalize(),
     "no header, text first": f"{A},3\n{B},4\n{C},5\n",
     "no header, a missing number": f"1,NA,{A}\n2,7,{B}\n3,8,{C}\n",
     "no header, a label named text": f"1,link,{A}\n2,text,{B}\n3,text,{C}\n",

@@ -77,8 +77,8 @@ def _signs(rows: list[list[str]]) -> set[str]:
 
 
 def _shape(cell: str) -> str:
-    """Equal for all numbers, and for ids that differ only in their digits."""
-    return "0" if _NUMBER.fullmatch(cell) else _DIGITS.sub("0", cell[:40])
+    """Equal for all numbers, and for cells that differ only in their digits or case."""
+    return "0" if _NUMBER.fullmatch(cell) else _DIGITS.sub("0", cell[:40].lower())
 
 
 def _is_name(cell: str) -> bool:
