@@ -6,26 +6,23 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from w2vjax import memory
 from w2vjax.corpus.text import check_record_size
 from w2vjax.errors import InputError
 
 _START = re.compile(r'\s*(\[\s*)?{\s*"[^"\n]*"\s*:|\s*(\[\s*)+"[^"\n]*"\s*[,\]]')
-_ARRAY_OF_RECORDS = re.compile(r"\s*\[\s*{")
+# In JSON Lines a list is a document, unless it holds records.
+_ARRAY = {"json": re.compile(r"\s*\["), "jsonl": re.compile(r"\s*\[\s*{")}
 _GAP = re.compile(r"[\s,]*")
+_VALUE_BYTES = 100  # What a short string or an empty list takes once it is parsed.
 
 
 def looks_like_json(sample: str) -> bool:
     return bool(_START.match(sample))
 
 
-def is_one_array(sample: str, file_format: str) -> bool:
-    """In JSON Lines a list is a document, unless it holds records."""
-    if file_format == "jsonl":
-        return bool(_ARRAY_OF_RECORDS.match(sample))
-    return sample.lstrip().startswith("[")
-
-
-def json_values(blocks: Iterable[str], name: str, is_array: bool) -> Iterator[Any]:
+def json_values(blocks: Iterable[str], name: str, sample: str, file_format: str) -> Iterator[Any]:
+    is_array = bool(_ARRAY[file_format].match(sample))
     decode = json.JSONDecoder().raw_decode
     text, place, first_line = "", 0, 1
     brackets = "[]" if is_array else ""  # Those of the array that are still to come.
@@ -53,7 +50,10 @@ def json_values(blocks: Iterable[str], name: str, is_array: bool) -> Iterator[An
                 # No token spans two lines, so only a fault in the last may be the block's end.
                 if block is None or text.find("\n", error.pos) >= 0:
                     raise refusal(error.msg) from None
-                check_record_size(len(text) - place, name, first_line + text.count("\n", 0, place))
+                line = first_line + text.count("\n", 0, place)
+                check_record_size(len(text) - place, name, line)
+                purpose = f"{name}: the record that starts on line {line:,}"
+                memory.require(_VALUE_BYTES * text.count(",", place), purpose, "Split it up.")
                 break
             except (RecursionError, ValueError):
                 raise refusal("it is nested too deeply, or has an endless number") from None
