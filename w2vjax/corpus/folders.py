@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from w2vjax.errors import InputError
+from w2vjax.files import expanded
 
 _CLUTTER = ("__MACOSX", "Thumbs.db", "desktop.ini")
 # Every release's outputs, each as a file and a pattern beside it. Users have such names too.
@@ -23,7 +24,7 @@ _OUTPUTS = {
 
 def find_files(source: str, skipped: Path | None) -> list[Path]:
     """The files in sorted order, without those in `skipped` unless the source lies there too."""
-    path = Path(os.path.expanduser(source))
+    path = expanded(source)
     # The part that exists is taken as it is written, whatever characters it has.
     root = next((part for part in [path, *path.parents] if os.path.exists(part)), path)
     if root == path and not path.is_dir():
