@@ -233,6 +233,7 @@ def test_a_kernel_from_a_prompt_runs_without_a_cache(tmp_path):
     assert files(tmp_path) == []
 
 
+@pytest.mark.slow
 def test_a_damaged_xla_program_is_replaced(topic_file, tmp_path):
     def train(name):
         flags = f"--corpus={topic_file}", f"--output={tmp_path / name}", "--devices=1", "--epochs=1"

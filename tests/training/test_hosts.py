@@ -56,7 +56,8 @@ def test_glove_with_split_tables(start_job, topic_file, tmp_path):
     assert_equals_one_process(tmp_path, topic_file, w2vjax.GloVe(vector_size=8), 3)
 
 
-@pytest.mark.parametrize("victim", [1, pytest.param(0, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("victim", [0, 1])
 def test_when_one_dies_the_other_exits_and_the_job_resumes(victim, start_job, topic_file, tmp_path):
     job = start_job("--epochs=40", "--checkpoint_seconds=0")
     while not (tmp_path / "checkpoints" / "2").exists() and job[0].poll() is None:
