@@ -3,6 +3,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from experiments.topics import topic_purity
 from w2vjax import Vectors
@@ -21,6 +22,7 @@ def test_purity_tells_topics_from_noise():
     assert topic_purity(Vectors(["1", "one"], matrix[:2])) is None
 
 
+@pytest.mark.slow
 def test_the_benchmark_runs_beside_gensim_on_generated_text(tmp_path):
     text = run_module("experiments.make_synthetic_corpus", "--tokens=5000", "--line=5")
     lines = [[int(word) for word in line.split()] for line in text.splitlines()]

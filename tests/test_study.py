@@ -54,6 +54,7 @@ def copied(quick, tmp_path):
     return tmp_path / "results.jsonl"
 
 
+@pytest.mark.slow
 def test_quick_mode_fills_every_table_and_draws_the_figures(quick):
     assert len(list(quick.iterdir())) == 8
     assert (quick / "figures.png").read_bytes().startswith(b"\x89PNG")
@@ -63,6 +64,7 @@ def test_quick_mode_fills_every_table_and_draws_the_figures(quick):
         assert [bool(row["Total %"] and row["Seconds"]) for row in rows] == [True] * count
 
 
+@pytest.mark.slow
 def test_controls_drop_as_many_cells_as_the_filter(quick):
     cells = {row["Variant"]: int(row["Cells"]) for row in read_rows(quick / "table4.csv")}
     assert cells[plan.AT_RANDOM] == cells[plan.COMMONEST] == cells[plan.FILTERED]
@@ -70,12 +72,14 @@ def test_controls_drop_as_many_cells_as_the_filter(quick):
     assert cells[plan.FILTERED] < rows_kept < both_kept < cells[plan.PLAIN]
 
 
+@pytest.mark.slow
 def test_a_larger_gamma_or_n_drops_more_cells(quick):
     dropped = [float(row["Dropped %"]) for row in read_rows(quick / "figures.csv")]
     for sweep in dropped[:5], dropped[5:]:
         assert sweep == sorted(set(sweep))
 
 
+@pytest.mark.slow
 def test_after_a_kill_only_the_unfinished_run_is_repeated(copied):
     *finished, last = copied.read_text().splitlines()
     copied.write_text("\n".join([*finished, last[:40]]))
@@ -85,6 +89,7 @@ def test_after_a_kill_only_the_unfinished_run_is_repeated(copied):
     assert json.loads(repeated)["scores"] == json.loads(last)["scores"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("newline", "end"), [("\n", ""), ("\r\n", "\r\n\r\n"), ("\r", "\r")])
 def test_a_file_saved_by_an_editor_keeps_every_run(copied, newline, end):
     runs, extra = Results(copied.parent).runs, Trial("CBOW", 16, 9)
@@ -93,16 +98,19 @@ def test_a_file_saved_by_an_editor_keeps_every_run(copied, newline, end):
     assert Results(copied.parent).runs == runs | {extra: extra._asdict()}
 
 
+@pytest.mark.slow
 def test_the_results_file_alone_renders_the_same_page(quick, copied):
     page = launch(f"--output={copied.parent}").stdout
     assert page == (quick / "study.md").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_unfinished_runs_show_as_dashes(copied):
     copied.write_text("".join(copied.read_text().splitlines(keepends=True)[:2]))
     assert "| CBOW | 16 | – | – | – | – | 0 |" in write_report(Results(copied.parent))
 
 
+@pytest.mark.slow
 def test_scores_are_means_with_spread_and_times_are_medians(copied):
     results = Results(copied.parent)
     first = results.runs[Trial("CBOW", 16, 0)]
@@ -133,6 +141,7 @@ def test_other_corpora_and_settings_are_refused(tmp_path, change, cause):
     assert (tmp_path / "results.jsonl").read_bytes() == before
 
 
+@pytest.mark.slow
 def test_a_damaged_file_or_a_foreign_folder_is_refused(copied):
     copied.write_text(copied.read_text().replace('"method"', "?", 1))
     with pytest.raises(w2vjax.InputError, match="line 2"):

@@ -134,7 +134,9 @@ def test_kernel_gives_the_same_bits_on_any_threads(name):
 
 
 @pytest.mark.parametrize("name", MODELS)
-@pytest.mark.parametrize(("devices", "split"), [(1, False), (4, False), (4, True)])
+@pytest.mark.parametrize(
+    ("devices", "split"), [(1, False), pytest.param(4, False, marks=pytest.mark.slow), (4, True)]
+)
 def test_xla_matches_autodiff_on_any_devices(name, devices, split):
     assert_matches_reference(on_xla(name, devices, split), name, xla_tolerance(name))
 
