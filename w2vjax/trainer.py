@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import functools
 import math
 import time
 from collections.abc import Callable, Iterator
@@ -40,7 +39,8 @@ class Trainer:
     Attributes:
         inputs: What `Model.read_inputs` gave.
         interrupts: Holds back signals from the first step on, if there is an output.
-        untrained_loss: After `fit`, the mean loss of a sample before the first step.
+        untrained_loss: After `fit`, the mean loss of a sample before the first step. It is NaN
+            after resuming from format version 1, which did not keep it.
     """
 
     def __init__(self, training: Training) -> None:
@@ -50,7 +50,7 @@ class Trainer:
         self.stats: dict[str, Any] = {"seconds": {}}
         self.inputs: dict[str, np.ndarray] = {}
         self.interrupts = Interrupts()
-        self.untrained_loss = math.inf
+        self.untrained_loss = math.nan
         self._output: Output | None = None
         self._checkpoint: Checkpoint | None = None
         self._last: Checkpoint | None = None
@@ -127,7 +127,8 @@ class Trainer:
                 f"{host.describe_bytes(needed)} of memory."
             )
             state, chunks_done, totals = self._first_position(model, data, tables, pace, start)
-            self.remembered("first loss", functools.partial(_loss_at, state, backend, sample, pace))
+            if not chunks_done:
+                self._remembered["first loss"] = np.array(_loss_at(state, backend, sample, pace))
             backend.load(state)
             del sample, state
             state, losses = Loop(
@@ -144,7 +145,7 @@ class Trainer:
                 remembered=self._remembered,
             ).run(chunks_done, totals)
         self._last = Checkpoint(state, pace.epochs * batches.chunks, totals, self._remembered)
-        self.untrained_loss = float(self._remembered["first loss"])
+        self.untrained_loss = float(self._remembered.get("first loss", math.nan))
         health.check_loss(self.untrained_loss, losses[-1], pace.learning_rate)
         self.stats |= {
             "device": backend.description,

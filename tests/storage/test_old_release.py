@@ -47,10 +47,11 @@ def test_a_run_opens_and_is_complete(name, capsys):
 
 
 @pytest.mark.parametrize(("name", "output"), [("skipgram", "a\\b [1] é"), ("glove", "plain")])
-def test_a_checkpoint_resumes(name, output, capsys):
+def test_a_checkpoint_resumes(name, output, capsys, caplog):
     Path("unfinished", name).rename(output)
     run, then = train(name, output, checkpoint_seconds=0), w2vjax.Run.load(f"runs/{name}")
     assert "Epoch 3/6" not in capsys.readouterr().err
+    assert "the loss went" not in caplog.text
     assert run.losses[:3] == then.losses[:3]
     # Another processor rounds in other ways.
     np.testing.assert_allclose(run.vectors.vectors, then.vectors.vectors, atol=0.01)
