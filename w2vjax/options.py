@@ -20,7 +20,8 @@ class Resources(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        host.memory_budget(self.memory_limit)
+        if self.memory_limit is not None:
+            host.memory_budget(self.memory_limit)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -9,7 +9,7 @@ from typing import Any
 from w2vjax import memory
 from w2vjax.continuing import Origin, Start
 from w2vjax.corpus import Corpus
-from w2vjax.corpus.corpus import already_encoded
+from w2vjax.corpus.corpus import is_encoded
 from w2vjax.counts import Cooccurrences
 from w2vjax.engine import health, hosts
 from w2vjax.engine.devices import available_devices
@@ -190,8 +190,6 @@ def _read(
         if reading:
             raise InputError(f"{min(reading)} has no effect on counts that are already made.")
         return source
-    if encoded := already_encoded(source):
-        source, origin = encoded, None
-    inherited = origin.reading if origin else {}
+    inherited = origin.reading if origin and not is_encoded(source) else {}
     skip = folder.folder if folder else None
     return Corpus.read(source, workers=trainer.workers, skip=skip, **inherited | reading)

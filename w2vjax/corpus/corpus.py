@@ -75,12 +75,13 @@ class Corpus:
             raise InputError(f"{min(unknown)} is not a setting of a corpus. They are: {names}.")
         options = Reading(**reading)
         threads = thread_count(workers)
-        if (corpus := already_encoded(source)) is None:
+        if not is_encoded(source):
             from w2vjax.corpus.pipeline import encode  # It imports numba.
 
             skipped = None if skip is None else expanded(skip).resolve()
             return encode(source, options, threads, set(keep), known_phrases, skipped)
 
+        corpus = _opened(_unwrapped(source))
         asked = {name: value for name, value in options.as_json().items() if name in reading}
         if known_phrases is not None:
             asked["known_phrases"] = known_phrases
@@ -162,13 +163,19 @@ def is_saved_corpus(path: StrPath) -> bool:
     return os.path.isfile(expanded(path) / _IDS_FILE)
 
 
-def already_encoded(source: Any) -> Corpus | None:
-    if isinstance(source, list | tuple) and len(source) == 1:
-        source = source[0]
-    if isinstance(source, str | os.PathLike) and is_saved_corpus(source):
-        return _load(expanded(source))
+def is_encoded(source: Any) -> bool:
+    source = _unwrapped(source)
+    is_path = isinstance(source, str | os.PathLike)
+    return isinstance(source, Corpus) or (is_path and is_saved_corpus(source))
+
+
+def _unwrapped(source: Any) -> Any:
+    return source[0] if isinstance(source, list | tuple) and len(source) == 1 else source
+
+
+def _opened(source: Corpus | StrPath) -> Corpus:
     if not isinstance(source, Corpus):
-        return None
+        return _load(expanded(source))
     source.check()
     return source
 

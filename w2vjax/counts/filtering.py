@@ -35,6 +35,10 @@ def filter_counts(
         keep_rows: bool[V]. Words whose rows stay whole.
         keep_columns: bool[V]. Words that are never dropped as contexts.
     """
+    spared = (
+        _word_mask(counts, keep_rows, "keep_rows"),
+        _word_mask(counts, keep_columns, "keep_columns"),
+    )
     check_gamma(gamma)
     if np.shape(vectors)[:1] != (len(counts.words),):
         raise InputError(
@@ -44,10 +48,6 @@ def filter_counts(
     counts.check()
     partners = draw_partners(
         vectors, words=words, seed=seed, workers=workers, memory_limit=memory_limit
-    )
-    spared = (
-        _word_mask(counts, keep_rows, "keep_rows"),
-        _word_mask(counts, keep_columns, "keep_columns"),
     )
     return filter_by_partners(counts, partners, gamma, seed, *spared, workers, memory_limit)
 
