@@ -39,8 +39,6 @@ class Trainer:
     Attributes:
         inputs: What `Model.read_inputs` gave.
         interrupts: Holds back signals from the first step on, if there is an output.
-        untrained_loss: After `fit`, the mean loss of a sample before the first step. It is NaN
-            after resuming from format version 1, which did not keep it.
     """
 
     def __init__(self, training: Training) -> None:
@@ -50,11 +48,15 @@ class Trainer:
         self.stats: dict[str, Any] = {"seconds": {}}
         self.inputs: dict[str, np.ndarray] = {}
         self.interrupts = Interrupts()
-        self.untrained_loss = math.nan
         self._output: Output | None = None
         self._checkpoint: Checkpoint | None = None
         self._last: Checkpoint | None = None
         self._remembered: dict[str, np.ndarray] = {}
+
+    @property
+    def untrained_loss(self) -> float:
+        """A sample's mean loss before the first step; NaN after a checkpoint of version 1."""
+        return float(self._remembered.get("first loss", math.nan))
 
     @contextlib.contextmanager
     def stage(self, name: str) -> Iterator[None]:
@@ -145,7 +147,6 @@ class Trainer:
                 remembered=self._remembered,
             ).run(chunks_done, totals)
         self._last = Checkpoint(state, pace.epochs * batches.chunks, totals, self._remembered)
-        self.untrained_loss = float(self._remembered.get("first loss", math.nan))
         health.check_loss(self.untrained_loss, losses[-1], pace.learning_rate)
         self.stats |= {
             "device": backend.description,

@@ -3,15 +3,14 @@
 import re
 from collections.abc import Sequence
 
-from w2vjax.corpus.tokenizers import normalise
-from w2vjax.vectors import Key
+from w2vjax.vectors.keys import Key, folded
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
 
 
 def other_spellings(keys: Sequence[Key]) -> set[Key]:
     """How our tokenizers, or a list of ids, may give these keys."""
-    texts = [normalise(str(key)) for key in keys]
+    texts = list(map(folded, keys))
     return {*texts, *(int(text) for text in texts if _INTEGER.fullmatch(text))}
 
 
@@ -21,15 +20,11 @@ def respelt(words: Sequence[Key], keys: Sequence[Key]) -> dict[Key, Key]:
     Where both sides have capitals, they mean something, and case counts. A key takes only one
     word: itself if it occurs, and else the commonest of its spellings.
     """
-    spell = str if _has_capitals(words) and _has_capitals(keys) else _in_lower_case
+    spell = str if _has_capitals(words) and _has_capitals(keys) else folded
     taken, known = set(words), set(keys)
     free = {spell(key): key for key in reversed(keys) if key not in taken}
     found = {word: free.pop(spell(word), None) for word in words if word not in known}
     return {word: key for word, key in found.items() if key is not None}
-
-
-def _in_lower_case(key: Key) -> str:
-    return normalise(str(key))
 
 
 def _has_capitals(keys: Sequence[Key]) -> bool:
