@@ -26,13 +26,15 @@ def read_batches(
     width = 4 * size
     while data:
         more = file.read(PIECE_BYTES)
-        pattern = _row_pattern(size, spaces_in_keys is not False, bool(more))
-        heads = list(filter(None, pattern.findall(data)))
-        keys = [head[:-1].lstrip(b"\n") for head in heads]
-        ends = np.cumsum(np.fromiter(map(len, heads), int) + width)
+        keys, ends = _split(data, size, spaces_in_keys is not False, bool(more))
+        if spaces_in_keys is None and _first_doubtful(keys):
+            # A line feed after every row shows that the values were wild, and no key has a space.
+            plain = _split(data, size, False, bool(more))
+            if all(data[end : end + 1] == b"\n" for end in plain[1]):
+                keys, ends = plain
         rest = data[ends[-1] :] if keys else data
-        if spaces_in_keys is None and _DOUBTFUL.search(b"".join(keys)):
-            key = next(filter(_DOUBTFUL.search, keys))[:40].decode(errors="replace")
+        if spaces_in_keys is None and (doubtful := _first_doubtful(keys)):
+            key = doubtful[:40].decode(errors="replace")
             raise RowError(
                 f"{path}: the key {key!r} seems to hold white space or a NUL. If it does, pass "
                 f"{flag('spaces_in_keys', True)}. If not, the size is wrong, the numbers are not "
@@ -46,6 +48,19 @@ def read_batches(
         if not more and rest.strip():
             raise RowError(f"{path} is cut off or damaged in the middle of a vector.")
         data = more and rest + more
+
+
+def _split(
+    data: bytes, size: int, may_hold_spaces: bool, has_more: bool
+) -> tuple[list[bytes], np.ndarray]:
+    """The keys of the whole rows in `data`, and where each row's values end."""
+    heads = list(filter(None, _row_pattern(size, may_hold_spaces, has_more).findall(data)))
+    keys = [head[:-1].lstrip(b"\n") for head in heads]
+    return keys, np.cumsum(np.fromiter(map(len, heads), int) + 4 * size)
+
+
+def _first_doubtful(keys: list[bytes]) -> bytes | None:
+    return next(filter(_DOUBTFUL.search, keys)) if _DOUBTFUL.search(b"".join(keys)) else None
 
 
 def _row_pattern(size: int, may_hold_spaces: bool, has_more: bool) -> re.Pattern[bytes]:
