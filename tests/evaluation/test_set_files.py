@@ -30,6 +30,8 @@ def test_word_pairs_in_any_layout(read, text):
 
 
 def test_words_may_be_numbers_or_phrases(read):
+    with pytest.raises(InputError, match="--columns"):  # Either number may be the rating.
+        read("10 20 0.5 3\n")
     assert read("10 20 0.5 3\n", columns="1,2,3").pairs == [("10", "20")]
     assert read("new york\tcity\t8\n").pairs == [("new york", "city")]
 

@@ -107,6 +107,7 @@ def test_a_full_disk_leaves_the_last_checkpoint(unfinished, topic_file):
     assert result.returncode == 1
     assert "no room for the result" in result.stderr
     assert "Epoch" not in result.stderr
+    assert "Traceback" not in result.stderr
     assert contents(unfinished) == before
     resumed = w2vjax.train(topic_file, epochs=6, output=unfinished)
     assert resumed.losses == w2vjax.train(topic_file, epochs=6).losses

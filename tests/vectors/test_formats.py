@@ -74,7 +74,19 @@ def test_round_trips_keep_every_bit(format, data, size):
         written.export(Path(folder, "out"), format)
         # With no header, numbers as the only keys make the file look like a bare matrix.
         is_bare = format == "glove" and all(reader.is_number(key.encode()) for key in keys)
-        assert_same(load(Path(folder, "out"), no_header=is_bare or None), written)
+        try:
+            loaded = load(Path(folder, "out"))
+        except InputError as error:
+            if not (is_bare and "numbers but no keys" in str(error)):
+                raise
+            loaded = load(Path(folder, "out"), vector_size=size, no_header=True)
+        assert_same(loaded, written)
+
+
+def test_wild_values_that_start_with_a_space_are_no_part_of_a_key(tmp_path):
+    written = Vectors(["0", "1"], [[65601, 411905], [0, 0]])
+    written.export(tmp_path / "out", "word2vec-binary")
+    assert_same(load(tmp_path / "out"), written)
 
 
 @pytest.mark.parametrize("format", FORMATS)
