@@ -28,8 +28,9 @@ def initialize(): register_backend_factory("fake", start, priority=500, fail_qui
 CHOOSE_TWICE = """
 import json, logging, pathlib, sys
 import w2vjax
-from w2vjax.engine import accelerators, devices
-from w2vjax.options import Training
+from w2vjax.training import accelerators
+from w2vjax.training import devices
+from w2vjax.training.options import Training
 
 logging.basicConfig(format="%(levelname)s %(message)s")
 accelerators.ROOT = pathlib.Path(sys.argv[1])

@@ -17,7 +17,7 @@ import pytest
 
 import w2vjax
 from w2vjax.caching import folders
-from w2vjax.downloads import download
+from w2vjax.caching.downloads import download
 
 ROOT = Path(__file__).parent.parent
 
@@ -43,7 +43,7 @@ import methods, overloads, package.inner, records, unrelated
 from constants import CLOSED, DIRECT, TABLE
 from middle import middle
 from stubs import stub
-from w2vjax.engine.cpu.simd import kernel
+from w2vjax.kernels.simd import kernel
 
 SETTING = int(os.environ["SETTING"])
 
@@ -106,10 +106,10 @@ def test_a_kernel_on_the_step_loop_follows_a_derivative_in_another_file(tmp_path
     (tmp_path / "main.py").write_text("""
 import dataclasses, numpy as np, w2vjax
 from derivative import differentiate
-from w2vjax.engine.cpu import row_products
-from w2vjax.engine.cpu.simd import kernel
-from w2vjax.engine.cpu.step import step_loop
-from w2vjax.engine.model import Kernel
+from w2vjax.kernels import row_products
+from w2vjax.kernels.simd import kernel
+from w2vjax.kernels.step import step_loop
+from w2vjax.models.model import Kernel
 
 steps = step_loop(row_products, differentiate)
 train = kernel(lambda job, data: steps(job, data))
@@ -125,7 +125,7 @@ print(run.losses[0], len(train.stats.cache_misses))
     outputs = []
     for loss in (0.25, 0.25, 0.5):
         (tmp_path / "derivative.py").write_text(
-            "from w2vjax.engine.cpu.simd import helper\n"
+            "from w2vjax.kernels.simd import helper\n"
             f"differentiate = helper(lambda data, group, scores: ({loss}, 1.0))"
         )
         outputs.append(python(tmp_path / "main.py", NUMBA_CACHE_DIR=tmp_path).stdout.split())
@@ -150,7 +150,9 @@ def places(tmp_path, monkeypatch):
 def compiles(places, tmp_path, monkeypatch):
     """Defines a kernel afresh, checks its result, and says whether it had to be compiled."""
     path = tmp_path / "scaling.py"
-    path.write_text("from w2vjax.compiling import compiled\nscale = compiled(lambda x: FACTOR * x)")
+    path.write_text(
+        "from w2vjax.caching.compiling import compiled\nscale = compiled(lambda x: FACTOR * x)"
+    )
 
     def run(factor=2):
         spec = importlib.util.spec_from_file_location("scaling", path)
@@ -228,7 +230,7 @@ def test_old_kernels_do_not_pile_up(compiles, places):
 
 
 def test_a_kernel_from_a_prompt_runs_without_a_cache(tmp_path):
-    code = "from w2vjax.compiling import compiled; print(compiled(lambda: 42)())"
+    code = "from w2vjax.caching.compiling import compiled; print(compiled(lambda: 42)())"
     assert python("-c", code, NUMBA_CACHE_DIR=tmp_path).stdout == "42\n"
     assert files(tmp_path) == []
 

@@ -10,15 +10,15 @@ if TYPE_CHECKING:
     from w2vjax.errors import InputError as InputError
     from w2vjax.errors import TrainingError as TrainingError
     from w2vjax.evaluation import evaluate as evaluate
+    from w2vjax.loading import load as load
     from w2vjax.models import CBOW as CBOW
     from w2vjax.models import FastText as FastText
     from w2vjax.models import Gaussian as Gaussian
     from w2vjax.models import GloVe as GloVe
     from w2vjax.models import SkipGram as SkipGram
     from w2vjax.run import Run as Run
-    from w2vjax.training import train as train
+    from w2vjax.training.train import train as train
     from w2vjax.vectors import Vectors as Vectors
-    from w2vjax.vectors.loading import load as load
 
 # Names load on first use: a query should not wait for JAX or numba.
 _HOMES = {
@@ -34,8 +34,8 @@ _HOMES = {
     "TrainingError": "errors",
     "Vectors": "vectors",
     "evaluate": "evaluation",
-    "load": "vectors.loading",
-    "train": "training",
+    "load": "loading",
+    "train": "training.train",
 }
 _MODULES = ("losses", "plots")
 __all__ = [*_HOMES, *_MODULES]

@@ -18,9 +18,9 @@ from matplotlib.figure import Figure
 from matplotlib.text import Annotation
 
 from w2vjax.errors import InputError
-from w2vjax.files import StrPath
 from w2vjax.run import Run
 from w2vjax.storage.atomic import atomic_file
+from w2vjax.storage.files import StrPath
 from w2vjax.storage.outputs import check_file, output_path
 from w2vjax.vectors import Key, Vectors
 from w2vjax.vectors.keys import printable

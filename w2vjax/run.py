@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from w2vjax.errors import InputError
-from w2vjax.files import StrPath, expanded
 from w2vjax.storage.arrays import map_arrays, verify, write_arrays
 from w2vjax.storage.atomic import remove
+from w2vjax.storage.files import StrPath, expanded
 from w2vjax.storage.manifests import Manifest
 from w2vjax.storage.outputs import claimed_folder
 from w2vjax.vectors import GaussianVectors, Subwords, SubwordVectors, Vectors

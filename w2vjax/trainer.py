@@ -10,23 +10,23 @@ from typing import Any
 
 import numpy as np
 
-from w2vjax import host, memory
-from w2vjax.continuing import Start
-from w2vjax.engine import health, hosts
-from w2vjax.engine.checkpoints import Checkpoint
-from w2vjax.engine.cpu.backend import KernelBackend
-from w2vjax.engine.devices import available_devices
-from w2vjax.engine.interrupts import Interrupts
-from w2vjax.engine.loop import MOST_CHUNKS_AHEAD, Backend, Loop, mean_loss
-from w2vjax.engine.model import Batch, Model, Table, check_ids, group_count
-from w2vjax.engine.pacing import Pace, choose_pace
-from w2vjax.engine.placement import Placement, place
-from w2vjax.engine.progress import Progress
 from w2vjax.engine.state import State, initial_state
 from w2vjax.errors import InputError
-from w2vjax.options import Training
-from w2vjax.output import Output
-from w2vjax.threads import thread_count
+from w2vjax.kernels.backend import KernelBackend
+from w2vjax.models.model import Batch, Model, Table, check_ids, group_count
+from w2vjax.system import machine, memory
+from w2vjax.system.threads import thread_count
+from w2vjax.training import cluster, health
+from w2vjax.training.checkpoints import Checkpoint
+from w2vjax.training.continuing import Start
+from w2vjax.training.devices import available_devices
+from w2vjax.training.interrupts import Interrupts
+from w2vjax.training.loop import MOST_CHUNKS_AHEAD, Backend, Loop, mean_loss
+from w2vjax.training.options import Training
+from w2vjax.training.output import Output
+from w2vjax.training.pacing import Pace, choose_pace
+from w2vjax.training.placement import Placement, place
+from w2vjax.training.progress import Progress
 from w2vjax.vectors import Vectors
 
 _SAMPLING_COPIES = 3  # A chunk, what it is made from, and its staged form.
@@ -44,7 +44,7 @@ class Trainer:
     def __init__(self, training: Training) -> None:
         self.training = training
         self.workers = thread_count(training.workers)
-        self.progress = Progress(training.progress and hosts.index() == 0)
+        self.progress = Progress(training.progress and cluster.index() == 0)
         self.stats: dict[str, Any] = {"seconds": {}}
         self.inputs: dict[str, np.ndarray] = {}
         self.interrupts = Interrupts()
@@ -126,7 +126,7 @@ class Trainer:
             memory.require(needed, "Training", "Lower batch_size, workers or vector_size.")
             self.progress.say(
                 f"Training {type(model).__name__} on {backend.description}. The tables need about "
-                f"{host.describe_bytes(needed)} of memory."
+                f"{machine.describe_bytes(needed)} of memory."
             )
             state, chunks_done, totals = self._first_position(model, data, tables, pace, start)
             if not chunks_done:

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter
 
 from experiments.benchmark.training import Result
-from w2vjax.host import usable_cores
+from w2vjax.system.machine import usable_cores
 
 
 def draw_curves(results: list[Result], corpus: str, path: str) -> None:

@@ -18,7 +18,7 @@ from experiments.benchmark import peers
 from experiments.benchmark.processes import W2VJAX, measure, time_call
 from experiments.benchmark.training import Setup
 from w2vjax.counts import filter_counts
-from w2vjax.host import describe_bytes, usable_cores
+from w2vjax.system.machine import describe_bytes, usable_cores
 
 COLUMNS = ["Job", "w2vjax", "Peer", "Peer's time", "Ratio"]
 _VOCABULARY, _SIZE, _QUERIES = 400_000, 300, 10_000

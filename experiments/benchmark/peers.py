@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from experiments.benchmark.processes import Cost, in_turn, measure
-from w2vjax.host import usable_cores
+from w2vjax.system.machine import usable_cores
 
 _GENSIM = (
     "import json, sys, gensim.models as models; kind, options, output = sys.argv[1:];"

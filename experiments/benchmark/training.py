@@ -12,8 +12,8 @@ from experiments.benchmark import peers
 from experiments.benchmark.processes import W2VJAX, Cost, measure, time_call
 from experiments.topics import topic_purity
 from w2vjax.evaluation import Report
-from w2vjax.host import describe_bytes
 from w2vjax.settings import Settings, setting
+from w2vjax.system.machine import describe_bytes
 
 MODELS = ("skipgram", "cbow", "hierarchical", "fasttext", "gaussian", "glove")
 COLUMNS = [

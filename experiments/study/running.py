@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import w2vjax
-from w2vjax import Cooccurrences, Corpus, GloVe, InputError, Vectors, host
+from w2vjax import Cooccurrences, Corpus, GloVe, InputError, Vectors
 from w2vjax.counts import context_table, drop_commonest_contexts, drop_random
 from w2vjax.evaluation import score_analogies, score_similarity
 from w2vjax.evaluation.catalogue import downloaded_sets, local_sets
+from w2vjax.system import machine
 
 from . import plan
 from .plan import Study, Trial
@@ -63,7 +64,7 @@ class Runner:
             "stage_seconds": run.stats["seconds"],  # With their share of the compiling.
             "cells": run.stats.get("cells"),
             "device": run.stats["device"],
-            "cores": host.usable_cores(),
+            "cores": machine.usable_cores(),
             "settings": run.settings["model"] | options | {"batch_size": run.stats["batch_size"]},
         }
         self._results.add(trial, result)

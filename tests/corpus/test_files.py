@@ -10,7 +10,7 @@ import pytest
 
 from w2vjax import InputError
 from w2vjax.corpus import Corpus, text
-from w2vjax.files import zstd
+from w2vjax.storage.files import zstd
 
 LINES = ["The café, it said: open!", "A second line of text", "and one more here"]
 TEXT = "\n".join(LINES) + "\n"

@@ -5,8 +5,9 @@ import json
 
 import pytest
 
-from w2vjax import InputError, memory
+from w2vjax import InputError
 from w2vjax.corpus import text
+from w2vjax.system import memory
 
 RECORDS = [{"id": -n / 7, "ok": True, "text": f'Café "{n}"\n😀 au lait'} for n in range(30)]
 EXPECTED = [["café", str(n), "au", "lait"] for n in range(30)]

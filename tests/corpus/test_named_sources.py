@@ -9,8 +9,8 @@ import pytest
 import tensorflow_datasets as tfds
 
 from w2vjax import InputError
+from w2vjax.caching.downloads import download
 from w2vjax.corpus import Corpus, sources
-from w2vjax.downloads import download
 
 
 def test_the_demo_is_wordnet_even_beside_an_output_folder_of_that_name(tmp_path, monkeypatch):

@@ -7,9 +7,9 @@ import numba
 import numpy as np
 import pytest
 
-from w2vjax.engine.cpu import simd
-from w2vjax.engine.cpu.exponential import exp_of_negative, log1p_of_fraction
 from w2vjax.engine.xla.exact import from_digits, grid_for, on_grid, to_digits
+from w2vjax.kernels import simd
+from w2vjax.kernels.exponential import exp_of_negative, log1p_of_fraction
 
 
 @numba.njit

@@ -4,9 +4,9 @@ import numba
 import numpy as np
 import pytest
 
-from w2vjax.engine.cpu.matrices import multiply_strip
-from w2vjax.engine.cpu.quantising import pair_columns, pair_rows, quantise
-from w2vjax.engine.cpu.rows import STRIP
+from w2vjax.kernels.matrices import multiply_strip
+from w2vjax.kernels.quantising import pair_columns, pair_rows, quantise
+from w2vjax.kernels.rows import STRIP
 
 REACH_OF_ALL = 10_000
 

@@ -12,7 +12,7 @@ import pytest
 
 import w2vjax
 from w2vjax import FastText, GloVe, InputError, SkipGram
-from w2vjax.engine.progress import Progress
+from w2vjax.training.progress import Progress
 
 
 def stop_after(chunks, monkeypatch):

@@ -5,8 +5,8 @@ import zipfile
 import pytest
 
 from w2vjax.errors import InputError
-from w2vjax.files import COMPRESSIONS, compressing, open_binary
 from w2vjax.storage.atomic import atomic_file, atomic_files
+from w2vjax.storage.files import COMPRESSIONS, compressing, open_binary
 
 
 def write_file(path, content, fail=False):

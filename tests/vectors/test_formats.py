@@ -13,7 +13,7 @@ from numpy.testing import assert_array_equal
 
 from w2vjax import load
 from w2vjax.errors import InputError
-from w2vjax.files import COMPRESSIONS
+from w2vjax.storage.files import COMPRESSIONS
 from w2vjax.vectors import Vectors, binary_rows, fasttext, lines, projector, reader, word2vec
 from w2vjax.vectors.exporting import FORMATS
 

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from w2vjax.host import cache_folder
+from w2vjax.system.machine import cache_folder
 
 SHARED_MEMORY = Path("/dev/shm")  # All that a read-only container can write.
 

@@ -6,15 +6,15 @@ and cooccurrence.bin that Stanford's `shuffle` and `glove` read.
 
 from absl import flags
 
-from w2vjax import memory
 from w2vjax.cli.corpus_flag import corpus_source, define_corpus_flag, refuse_arguments
 from w2vjax.cli.flags import define_flags, given_flags
 from w2vjax.corpus import Corpus, Reading
 from w2vjax.counts import Cooccurrences, Counting, stanford
 from w2vjax.counts.cooccurrences import FORMATS, write_counts
 from w2vjax.errors import InputError
-from w2vjax.options import Resources
 from w2vjax.storage.outputs import claimed_folder
+from w2vjax.system import memory
+from w2vjax.training.options import Resources
 
 FLAGS = flags.FLAGS
 

@@ -9,7 +9,7 @@ from absl import flags
 from w2vjax.cli.flags import define_flags, given_flags
 from w2vjax.errors import InputError
 from w2vjax.evaluation.scoring import ANALOGY_VOCABULARY, evaluate
-from w2vjax.vectors.loading import load
+from w2vjax.loading import load
 from w2vjax.vectors.reader import Loading
 
 FLAGS = flags.FLAGS

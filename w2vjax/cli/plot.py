@@ -9,9 +9,9 @@ from absl import flags
 
 from w2vjax.cli.flags import define_flags, given_flags
 from w2vjax.errors import InputError
+from w2vjax.loading import load
 from w2vjax.run import Run
 from w2vjax.vectors.keys import typed_key
-from w2vjax.vectors.loading import load
 from w2vjax.vectors.reader import Loading
 
 FLAGS = flags.FLAGS

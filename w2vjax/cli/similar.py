@@ -11,8 +11,8 @@ from absl import flags
 
 from w2vjax.cli.flags import define_flags, given_flags
 from w2vjax.errors import InputError
+from w2vjax.loading import load
 from w2vjax.vectors.keys import UnknownKeyError, printable, typed_key
-from w2vjax.vectors.loading import load
 from w2vjax.vectors.reader import Loading
 
 FLAGS = flags.FLAGS

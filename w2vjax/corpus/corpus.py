@@ -13,12 +13,12 @@ import numpy as np
 
 from w2vjax.corpus.reading import Reading
 from w2vjax.errors import InputError
-from w2vjax.files import StrPath, expanded
 from w2vjax.storage.atomic import atomic_files
+from w2vjax.storage.files import StrPath, expanded
 from w2vjax.storage.manifests import Manifest
 from w2vjax.storage.outputs import claimed_folder
 from w2vjax.storage.streaming import pieces
-from w2vjax.threads import thread_count
+from w2vjax.system.threads import thread_count
 
 BREAK = -1
 

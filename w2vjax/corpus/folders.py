@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from w2vjax.errors import InputError
-from w2vjax.files import expanded
+from w2vjax.storage.files import expanded
 
 _CLUTTER = ("__MACOSX", "Thumbs.db", "desktop.ini")
 # Every release's outputs, each as a file and a pattern beside it. Users have such names too.

@@ -3,10 +3,10 @@
 import numpy as np
 import numpy.typing as npt
 
-from w2vjax import memory
-from w2vjax.compiling import compiled
+from w2vjax.caching.compiling import compiled
 from w2vjax.corpus.corpus import BREAK
 from w2vjax.storage.scratch import Spool
+from w2vjax.system import memory
 
 MEMORY_BYTES = 2**27
 

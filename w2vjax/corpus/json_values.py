@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from w2vjax import memory
 from w2vjax.corpus.text import check_record_size
 from w2vjax.errors import InputError
+from w2vjax.system import memory
 
 _START = re.compile(r'\s*(\[\s*)?{\s*"[^"\n]*"\s*:|\s*(\[\s*)+"[^"\n]*"\s*[,\]]')
 # In JSON Lines a list is a document, unless it holds records.

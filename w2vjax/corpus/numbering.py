@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from w2vjax import memory
 from w2vjax.corpus.corpus import BREAK
 from w2vjax.corpus.ids import new_spool, tally
 from w2vjax.corpus.reading import Tokenizer
@@ -20,8 +19,9 @@ from w2vjax.corpus.text import Part, join_documents
 from w2vjax.corpus.tokenizers import find_tokenizer, in_fixed_order
 from w2vjax.errors import InputError
 from w2vjax.storage.scratch import Spool
-from w2vjax.terminal import progress_bar
-from w2vjax.threads import in_order
+from w2vjax.system import memory
+from w2vjax.system.terminal import progress_bar
+from w2vjax.system.threads import in_order
 
 _END = object()
 _BATCH_TOKENS = 2**13  # So few that the strings are still in the cache when they are looked up.

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from w2vjax import memory
-from w2vjax.compiling import compiled
+from w2vjax.caching.compiling import compiled
 from w2vjax.corpus.corpus import BREAK
 from w2vjax.corpus.ids import new_spool, tally
 from w2vjax.corpus.numbering import Numbered
 from w2vjax.corpus.reading import Reading
 from w2vjax.errors import InputError
 from w2vjax.storage.scratch import Spool
+from w2vjax.system import memory
 
 _SHARD_PAIRS = 2**23
 _PAIR_BYTES = 48  # To sort and count one.

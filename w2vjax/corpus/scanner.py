@@ -12,11 +12,11 @@ import threading
 import numpy as np
 from numba import uint64
 
-from w2vjax import memory
-from w2vjax.compiling import compiled
+from w2vjax.caching.compiling import compiled
 from w2vjax.corpus.corpus import BREAK
 from w2vjax.corpus.ids import renumber
 from w2vjax.corpus.tokenizers import BYTE_ORDER_MARK, marks, normalise
+from w2vjax.system import memory
 
 _SEPARATOR, _NEWLINE, _MARK, _LETTER = range(4)
 _SPACE = ord(" ")

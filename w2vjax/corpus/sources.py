@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from w2vjax.caching.downloads import download
 from w2vjax.corpus import tables, tfds
 from w2vjax.corpus.documents import peek, read_documents
 from w2vjax.corpus.folders import find_files
@@ -16,9 +17,8 @@ from w2vjax.corpus.formats import read_file
 from w2vjax.corpus.reading import Reading
 from w2vjax.corpus.text import Part
 from w2vjax.corpus.tokenizers import in_fixed_order
-from w2vjax.downloads import download
 from w2vjax.errors import InputError
-from w2vjax.files import content_suffix, open_binary
+from w2vjax.storage.files import content_suffix, open_binary
 
 DEMO = Path(__file__).parents[1] / "data" / "demo.txt.xz"
 TEXT8_URL = "https://mattmahoney.net/dc/text8.zip"

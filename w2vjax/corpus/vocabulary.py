@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from w2vjax import memory
 from w2vjax.corpus.corpus import BREAK
 from w2vjax.corpus.ids import renumber
 from w2vjax.corpus.numbering import Numbered
 from w2vjax.corpus.reading import Reading
 from w2vjax.errors import InputError
+from w2vjax.system import memory
 
 MAX_WORD_BYTES = 1000
 _SORTING_BYTES, _LETTER_BYTES = 220, 4  # For each word and each letter, in Python objects.

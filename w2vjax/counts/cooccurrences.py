@@ -10,18 +10,18 @@ from typing import Any, Literal, Self
 import numpy as np
 import xxhash
 
-from w2vjax import memory
 from w2vjax.corpus import Corpus
 from w2vjax.corpus.corpus import check_vocabulary
 from w2vjax.counts import native, stanford
 from w2vjax.counts.cells import Block, Cells, block_of, find_fault, first_bad_value, spool
 from w2vjax.counts.counting import Counting, count_cells
 from w2vjax.errors import InputError
-from w2vjax.files import StrPath, expanded
 from w2vjax.storage.atomic import atomic_files
+from w2vjax.storage.files import StrPath, expanded
 from w2vjax.storage.outputs import claimed_folder
 from w2vjax.storage.streaming import PIECE, pieces, release, row_ranges
-from w2vjax.threads import in_order, thread_count
+from w2vjax.system import memory
+from w2vjax.system.threads import in_order, thread_count
 
 FORMATS = {"native": native, "stanford": stanford}
 

@@ -16,16 +16,16 @@ from typing import Any, Literal
 import numpy as np
 from numba.cpython.unsafe import numbers
 
-from w2vjax import memory
-from w2vjax.compiling import compiled
+from w2vjax.caching.compiling import compiled
 from w2vjax.corpus import BREAK, Corpus
 from w2vjax.counts.cells import Block, Cells, offsets_of, spool
 from w2vjax.errors import InputError
-from w2vjax.host import describe_bytes
 from w2vjax.settings import Settings, setting
 from w2vjax.storage.streaming import PIECE, pieces, row_ranges
-from w2vjax.terminal import progress_bar
-from w2vjax.threads import in_order
+from w2vjax.system import memory
+from w2vjax.system.machine import describe_bytes
+from w2vjax.system.terminal import progress_bar
+from w2vjax.system.threads import in_order
 
 # Passes are cheap beside fresh memory, so this many are made even where one would fit.
 _USUAL_PASSES = 16

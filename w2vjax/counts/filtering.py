@@ -7,7 +7,7 @@ A context k says nothing about a word a if it is about as likely beside a word c
 
 import numpy as np
 
-from w2vjax.compiling import compiled
+from w2vjax.caching.compiling import compiled
 from w2vjax.counts.cells import offsets_of
 from w2vjax.counts.cooccurrences import Cooccurrences
 from w2vjax.counts.partners import NO_PARTNER, draw_partners

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from w2vjax import memory
-from w2vjax.compiling import compiled
+from w2vjax.caching.compiling import compiled
 from w2vjax.errors import InputError
+from w2vjax.loading import load_without_options
 from w2vjax.storage.streaming import PIECE
-from w2vjax.threads import in_order, thread_count
-from w2vjax.vectors.loading import load_without_options
+from w2vjax.system import memory
+from w2vjax.system.threads import in_order, thread_count
 
 NO_PARTNER = -1
 

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from w2vjax.engine.model import Table
+from w2vjax.models.model import Table
 
 # Trained values are rarely above 10. One beyond this means that the run has diverged.
 MAX_VALUE = 1000

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from w2vjax.errors import InputError
-from w2vjax.files import COMPRESSIONS, StrPath, expanded
+from w2vjax.storage.files import COMPRESSIONS, StrPath, expanded
 
 _DATA = Path(__file__).parent.parent / "data" / "eval"
 _DOWNLOADS = _DATA / "MANIFEST.tsv"
@@ -32,7 +32,7 @@ def local_sets(eval_dir: StrPath | None) -> dict[str, Path]:
 
 def downloaded_sets() -> dict[str, Path]:
     """The word-similarity sets that the package does not hold, fetched once and then cached."""
-    from w2vjax.downloads import download
+    from w2vjax.caching.downloads import download
 
     with _DOWNLOADS.open(encoding="utf-8") as file:
         return {

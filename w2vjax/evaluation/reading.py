@@ -8,7 +8,7 @@ import re
 from w2vjax.errors import InputError
 from w2vjax.evaluation.columns import NUMBER, Columns, are_numbers, find_columns
 from w2vjax.evaluation.rows import Row, read_rows
-from w2vjax.files import StrPath, expanded
+from w2vjax.storage.files import StrPath, expanded
 
 _BROKEN_RATING = re.compile(r"-?(nan|inf|infinity|n/?a|null|none|#.*|.*\d\W\d.*|[\W\d]*)", re.I)
 _WORD_NAME = re.compile(r"\bword[ _]?[1-4a-d]\b")

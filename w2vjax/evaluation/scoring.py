@@ -10,7 +10,7 @@ from w2vjax.evaluation.catalogue import downloaded_sets, local_sets
 from w2vjax.evaluation.columns import Columns
 from w2vjax.evaluation.reading import Analogies, WordPairs, read_set
 from w2vjax.evaluation.report import Accuracy, AnalogyScore, Report, SimilarityScore
-from w2vjax.files import StrPath
+from w2vjax.storage.files import StrPath
 from w2vjax.vectors import Vectors
 from w2vjax.vectors.keys import folded
 from w2vjax.vectors.search import unit_rows

@@ -1,9 +1,9 @@
 """The models: frozen, validated settings that state their tables, batches and loss."""
 
-from w2vjax.engine.model import Bags, Batches, Model, Table
 from w2vjax.models.fasttext import FastText
 from w2vjax.models.gaussian import Gaussian
 from w2vjax.models.glove import GloVe
+from w2vjax.models.model import Bags, Batches, Model, Table
 from w2vjax.models.word2vec import CBOW, SkipGram, WindowModel
 
 # By the names that the command line and saved runs use.

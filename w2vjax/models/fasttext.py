@@ -5,11 +5,11 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from w2vjax import memory
-from w2vjax.engine.model import Bags, KeyedRows, Table
 from w2vjax.errors import InputError
+from w2vjax.models.model import Bags, KeyedRows, Table
 from w2vjax.models.word2vec import Word2Vec
 from w2vjax.settings import setting
+from w2vjax.system import memory
 from w2vjax.vectors import Subwords, SubwordVectors, Vectors
 from w2vjax.vectors.subwords import ngram_buckets
 from w2vjax.vectors.vectors import frozen

@@ -7,8 +7,8 @@ from typing import Any, Literal
 import numpy as np
 
 import w2vjax
-from w2vjax.engine.model import Batch, KeyedRows, Table
 from w2vjax.errors import InputError
+from w2vjax.models.model import Batch, KeyedRows, Table
 from w2vjax.models.word2vec import WindowModel
 from w2vjax.settings import setting
 from w2vjax.vectors import GaussianVectors, Vectors

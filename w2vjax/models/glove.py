@@ -6,17 +6,18 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 import numpy as np
 
 import w2vjax
-from w2vjax import memory, morphology
+from w2vjax import morphology
 from w2vjax.corpus import Corpus
 from w2vjax.counts import Cooccurrences, Counting, draw_partners
 from w2vjax.counts.filtering import filter_by_partners
 from w2vjax.counts.partners import load_for_words
-from w2vjax.engine.model import Bags, Batch, Batches, Kernel, KeyedRows, Model, Table
 from w2vjax.engine.state import State
 from w2vjax.errors import InputError
-from w2vjax.models.glove_kernel import glove_kernel
+from w2vjax.kernels.glove import glove_kernel
+from w2vjax.models.model import Bags, Batch, Batches, Kernel, KeyedRows, Model, Table
 from w2vjax.sampling.cells import Cells
 from w2vjax.settings import setting
+from w2vjax.system import memory
 from w2vjax.vectors import Vectors
 from w2vjax.vectors.vectors import frozen
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 import w2vjax
 from w2vjax.corpus import Corpus
-from w2vjax.engine.model import Batch, Batches, Kernel, Model, Table
-from w2vjax.models.word2vec_kernel import word2vec_kernel
+from w2vjax.kernels.word2vec import word2vec_kernel
+from w2vjax.models.model import Batch, Batches, Kernel, Model, Table
 from w2vjax.sampling.huffman import TreePaths
 from w2vjax.sampling.negatives import Negatives
 from w2vjax.sampling.tiles import Targets, Tiles

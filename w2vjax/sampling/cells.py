@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from w2vjax.compiling import compiled
+from w2vjax.caching.compiling import compiled
 from w2vjax.counts import Cooccurrences
 from w2vjax.counts.cells import offsets_of
-from w2vjax.engine.model import Batch, Batches
 from w2vjax.errors import InputError
+from w2vjax.models.model import Batch, Batches
 from w2vjax.storage.scratch import scratch_array
 from w2vjax.storage.streaming import release
-from w2vjax.threads import in_order
+from w2vjax.system.threads import in_order
 
 _GROUP_CELLS = 16
 _CHUNK_GROUPS = 2**17

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from w2vjax import memory
-from w2vjax.compiling import compiled
-from w2vjax.engine.model import Batch
+from w2vjax.caching.compiling import compiled
+from w2vjax.models.model import Batch
+from w2vjax.system import memory
 
 
 def huffman_paths(counts: np.ndarray) -> np.ndarray:

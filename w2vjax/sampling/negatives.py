@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from w2vjax.compiling import compiled
-from w2vjax.engine.model import Batch
+from w2vjax.caching.compiling import compiled
+from w2vjax.models.model import Batch
 
 
 class Negatives:

@@ -5,10 +5,10 @@ from typing import Protocol
 
 import numpy as np
 
-from w2vjax.compiling import compiled
+from w2vjax.caching.compiling import compiled
 from w2vjax.corpus import BREAK, Corpus
-from w2vjax.engine.model import Batch, Batches
 from w2vjax.errors import InputError
+from w2vjax.models.model import Batch, Batches
 
 MAX_REACH = 1024
 _SPAN_TILES = 256  # So long that the pairs lost at a span's ends are about one in a thousand.

@@ -10,10 +10,10 @@ from typing import Any
 
 import xxhash
 
-from w2vjax import memory
 from w2vjax.errors import DamageError, InputError
-from w2vjax.files import StrPath, expanded
 from w2vjax.storage.atomic import atomic_file
+from w2vjax.storage.files import StrPath, expanded
+from w2vjax.system import memory
 
 _FIRST_WITH_CHECKSUM = 2
 _PARSED_BYTES = 20  # For each byte of a list of words, to parse and check it.

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import IO
 
 from w2vjax.errors import InputError
-from w2vjax.files import StrPath, expanded
 from w2vjax.storage.atomic import remove_partials
+from w2vjax.storage.files import StrPath, expanded
 
 OVERWRITE = "pass --overwrite (in Python, overwrite=True)"
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from w2vjax.errors import InputError
-from w2vjax.files import StrPath, compressing
 from w2vjax.storage.atomic import atomic_file, atomic_files
+from w2vjax.storage.files import StrPath, compressing
 from w2vjax.storage.outputs import check_file, claimed_folder, output_path
 from w2vjax.vectors import fasttext, projector, word2vec
 from w2vjax.vectors.vectors import Vectors

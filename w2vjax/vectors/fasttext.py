@@ -11,7 +11,7 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from w2vjax.errors import InputError
-from w2vjax.threads import in_order
+from w2vjax.system.threads import in_order
 from w2vjax.vectors.lines import PIECE_BYTES
 from w2vjax.vectors.reader import LONGEST_KEY, Batch, Loading, check_size, collect, stack
 from w2vjax.vectors.subwords import Subwords, SubwordVectors

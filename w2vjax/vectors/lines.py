@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from w2vjax.errors import InputError
-from w2vjax.files import open_binary
+from w2vjax.storage.files import open_binary
 
 PIECE_BYTES = 2**21
 LONGEST_LINE = 2**22  # Room for 100,000 numbers of 40 characters each.

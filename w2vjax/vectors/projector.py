@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from w2vjax.errors import InputError
-from w2vjax.threads import in_order
+from w2vjax.system.threads import in_order
 from w2vjax.vectors.lines import PIECE_BYTES, byte_lines
 from w2vjax.vectors.reader import Batch, Loading, check_size, flag, is_number, quoted
 from w2vjax.vectors.vectors import Vectors

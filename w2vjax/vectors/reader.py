@@ -9,10 +9,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from w2vjax import memory
 from w2vjax.errors import InputError
 from w2vjax.settings import Settings, setting
 from w2vjax.storage.scratch import Spool
+from w2vjax.system import memory
 
 MAX_VECTOR_SIZE = 100_000
 LONGEST_KEY = 2**16  # In binary files, which have no lines.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from w2vjax.threads import in_order
+from w2vjax.system.threads import in_order
 from w2vjax.vectors.reader import Batch, RowError, flag, is_number, quoted
 
 

@@ -16,7 +16,7 @@ from w2vjax.vectors.query import Query, Terms, several
 from w2vjax.vectors.search import best_rows, cosine, inverse_norms, nearest, unit_rows
 
 if TYPE_CHECKING:
-    from w2vjax.files import StrPath
+    from w2vjax.storage.files import StrPath
 
 Neighbours = list[tuple[Key, float]]
 

@@ -10,7 +10,7 @@ from typing import BinaryIO
 import numpy as np
 
 from w2vjax.errors import InputError
-from w2vjax.threads import in_order
+from w2vjax.system.threads import in_order
 from w2vjax.vectors import binary_rows, text_rows
 from w2vjax.vectors.lines import PIECE_BYTES, line_pieces
 from w2vjax.vectors.reader import Batch, Loading, RowError, check_size, flag, is_number, quoted

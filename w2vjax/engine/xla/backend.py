@@ -12,10 +12,10 @@ import numpy as np
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from w2vjax.engine.model import Batch, Model, Table, group_count
-from w2vjax.engine.pacing import SPARE_GROUPS
 from w2vjax.engine.state import State
 from w2vjax.engine.xla.step import AXIS, BagArrays, DeviceTable, Plan, train_chunk
+from w2vjax.models.model import Batch, Model, Table, group_count
+from w2vjax.training.pacing import SPARE_GROUPS
 
 # Chunks differ a little in size. Room to spare lets them all use one compiled program.
 _SPARE_MEMBERS = 1.03

@@ -13,8 +13,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from w2vjax.engine.model import Batch, Model
 from w2vjax.engine.xla.exact import DIGITS, from_digits, grid_for, on_grid, to_digits
+from w2vjax.models.model import Batch, Model
 
 AXIS = "devices"
 

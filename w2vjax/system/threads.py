@@ -1,0 +1,36 @@
+"""Work on the pieces of a large job with every core."""
+
+import collections
+import contextvars
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from w2vjax.errors import InputError
+from w2vjax.system import memory
+from w2vjax.system.machine import usable_cores
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def thread_count(workers: int | None) -> int:
+    if workers is not None and workers < 1:
+        raise InputError(f"workers must be at least 1, not {workers}.")
+    return workers or usable_cores()
+
+
+def in_order(
+    function: Callable[[Item], Result], items: Iterable[Item], workers: int | None = None
+) -> Iterator[Result]:
+    """Like `map`, on threads that run only a few items ahead, so that results do not pile up."""
+    threads = memory.fitting_threads(thread_count(workers))
+    with ThreadPoolExecutor(threads) as pool:
+        running: collections.deque[Future[Result]] = collections.deque()
+        for item in items:
+            # The context holds the job's memory limit.
+            running.append(pool.submit(contextvars.copy_context().run, function, item))
+            if len(running) > 2 * threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
