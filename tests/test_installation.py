@@ -51,7 +51,7 @@ def test_an_upgrade_that_changes_only_a_helper_gives_the_new_kernel(tmp_path, mo
     assert train() == (loss, 0)
 
     # GloVe weighs its loss with this function, so the new version's loss is zero.
-    with (source / "w2vjax/engine/cpu/exponential.py").open("a") as file:
+    with (source / "w2vjax/kernels/exponential.py").open("a") as file:
         file.write("\n@helper\ndef exp_of_negative(x):\n    return x * 0\n")
     install()
     assert train() == (0, 1)

@@ -95,7 +95,7 @@ def _flush_streams() -> None:
 
 class _AboveTheBar(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        from w2vjax import terminal  # A query should not wait for tqdm.
+        from w2vjax.system import terminal  # A query should not wait for tqdm.
 
         terminal.say(self.format(record))
 
