@@ -30,7 +30,7 @@ import json, logging, pathlib, sys
 import w2vjax
 from w2vjax.training import accelerators
 from w2vjax.training import devices
-from w2vjax.training.options import Training
+from w2vjax.options import Training
 
 logging.basicConfig(format="%(levelname)s %(message)s")
 accelerators.ROOT = pathlib.Path(sys.argv[1])

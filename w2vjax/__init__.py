@@ -16,8 +16,12 @@ if TYPE_CHECKING:
     from w2vjax.models import Gaussian as Gaussian
     from w2vjax.models import GloVe as GloVe
     from w2vjax.models import SkipGram as SkipGram
+    from w2vjax.recipes.batches import batches as batches
+    from w2vjax.recipes.train import train as train
     from w2vjax.run import Run as Run
-    from w2vjax.training.train import train as train
+    from w2vjax.training.optimizer import row_adamw as row_adamw
+    from w2vjax.training.steps import init as init
+    from w2vjax.training.steps import step as step
     from w2vjax.vectors import Vectors as Vectors
 
 # Names load on first use: a query should not wait for JAX or numba.
@@ -33,9 +37,13 @@ _HOMES = {
     "SkipGram": "models",
     "TrainingError": "errors",
     "Vectors": "vectors",
+    "batches": "recipes.batches",
     "evaluate": "evaluation",
+    "init": "training.steps",
     "load": "loading",
-    "train": "training.train",
+    "row_adamw": "training.optimizer",
+    "step": "training.steps",
+    "train": "recipes.train",
 }
 _MODULES = ("losses", "plots")
 __all__ = [*_HOMES, *_MODULES]

@@ -6,13 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 import jax
 import numpy as np
 import pytest
-
-from w2vjax import CBOW, Corpus, FastText, Gaussian, GloVe, SkipGram
-from w2vjax.engine.state import State
 from w2vjax.engine.xla.backend import XlaBackend
 from w2vjax.kernels.backend import KernelBackend
 from w2vjax.trainer import Trainer
-from w2vjax.training.options import Training
+
+from w2vjax import CBOW, Corpus, FastText, Gaussian, GloVe, SkipGram
+from w2vjax.models.state import State
+from w2vjax.options import Training
 
 WORDS = "walk walks walked talked went go cat cats dog dogs mice the a of é sky blue run red tree"
 STEP, RATES = 5, np.float32([0.3, 0.2, 0.1])

@@ -12,9 +12,9 @@ from w2vjax.corpus import Corpus, Reading
 from w2vjax.counts import Cooccurrences, Counting, stanford
 from w2vjax.counts.cooccurrences import FORMATS, write_counts
 from w2vjax.errors import InputError
+from w2vjax.options import Resources
 from w2vjax.storage.outputs import claimed_folder
 from w2vjax.system import memory
-from w2vjax.training.options import Resources
 
 FLAGS = flags.FLAGS
 

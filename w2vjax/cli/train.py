@@ -14,8 +14,8 @@ from w2vjax.cli.runtime import Cluster, cache_compilations, join_cluster
 from w2vjax.corpus import Reading
 from w2vjax.errors import InputError
 from w2vjax.models import MODELS
-from w2vjax.training.options import Training
-from w2vjax.training.train import train
+from w2vjax.options import Training
+from w2vjax.recipes.train import train
 
 define_corpus_flag(__name__)
 _OUTPUT = flags.DEFINE_string("output", None, "The folder for checkpoints and the finished run.")

@@ -1,1 +1,1 @@
-"""The step as multi-threaded numba code, for models that supply their own derivative."""
+"""The CPU's fast path, in numba: the stock losses' gradients, and the default optimiser."""

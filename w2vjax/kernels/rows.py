@@ -1,19 +1,20 @@
 """Rows of floats, each a whole number of cache lines."""
 
 import math
-from typing import Any
 
 import numpy as np
 import numpy.typing as npt
-from numba import types
-from numba.core import cgutils
 
 from w2vjax.kernels import simd
-from w2vjax.kernels.simd import LANES, helper, intrinsic
+from w2vjax.kernels.simd import LANES, helper
 
 LINE = 16  # The numbers in a cache line, which is whole registers on every processor.
 STRIP = 8  # The rows that blocks of instructions work on at once.
 _GAP = 2048
+
+
+def whole_lines(width: int) -> int:
+    return width + -width % LINE
 
 
 def aligned_zeros(*shape: int, dtype: npt.DTypeLike = np.float32) -> np.ndarray:
@@ -32,27 +33,6 @@ def dot_rows(first: np.ndarray, i: int, second: np.ndarray, j: int) -> float:
             simd.load(first, (i, column)), simd.load(second, (j, column)), sums
         )
     return simd.total(sums)
-
-
-@intrinsic
-def square_rows(_: Any, out: Any, matrix: Any, place: Any) -> Any:
-    """The squared norms of a strip, which share their last additions. `place`: top and width."""
-
-    def emit(builder: Any, out: Any, matrix: Any, place: Any) -> None:
-        top, width = place
-        rows = simd.emit_range(builder, top, STRIP)
-        cells = [cgutils.alloca_once_value(builder, simd.REGISTER(None)) for _ in rows]
-        with cgutils.for_range_slice(builder, top.type(0), width, top.type(LANES)) as (column, _):
-            for row, cell in zip(rows, cells, strict=True):
-                x = simd.emit_load(builder, matrix(row, column))
-                builder.store(simd.emit_multiply_add(builder, x, x, builder.load(cell)), cell)
-        sums = [builder.load(cell) for cell in cells]
-        for _ in range(LANES.bit_length() - 1):
-            twos = (sums[i : i + 2] for i in range(0, len(sums), 2))
-            sums = [builder.fadd(*simd.emit_evens_and_odds(builder, *two)) for two in twos]
-        simd.emit_store(builder, out(top), *sums)
-
-    return simd.instruction(types.void, (out, matrix, place), emit)
 
 
 @helper

@@ -139,12 +139,12 @@ def spread(_: Any, value: Any) -> Any:
 
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
-    """From an array of float32 or int16."""
+    """From an array of float32 or of integers."""
 
     def emit(builder: Any, at: Any, index: Any) -> Any:
-        if array.dtype == types.int16:
-            return builder.sitofp(emit_load(builder, at(*index), INT16), REGISTER)
-        return emit_load(builder, at(*index))
+        address = at(*index)
+        loaded = emit_load(builder, address, address.type.pointee)
+        return loaded if array.dtype == types.float32 else builder.sitofp(loaded, REGISTER)
 
     return instruction(floats, (array, index), emit)
 
@@ -155,6 +155,19 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     return instruction(
         types.void, (array, index, floats), lambda b, at, i, x: emit_store_floats(b, at(*i), x)
     )
+
+
+@intrinsic
+def add_rounded(_: Any, integers: Any, index: Any, value: Any, keep: Any) -> Any:
+    """Adds a register to an array of int32 if `keep` is 1, and overwrites it there if that is 0."""
+
+    def emit(builder: Any, at: Any, index: Any, value: Any, keep: Any) -> None:
+        held = emit_load(builder, at(*index), INT32)
+        rounded = emit_call(builder, f"llvm.rint.v{LANES}f32", REGISTER, value)
+        kept = builder.and_(held, emit_spread(builder, builder.neg(keep)))
+        emit_store(builder, at(*index), builder.add(kept, builder.fptosi(rounded, held.type)))
+
+    return instruction(types.void, (integers, index, floats, types.int32), emit)
 
 
 def _prefetcher(writing: bool) -> Any:
@@ -228,6 +241,11 @@ def multiply_add(_: Any, first: Any, second: Any, addend: Any) -> Any:
 @intrinsic
 def maximum(_: Any, first: Any, second: Any) -> Any:
     return _lanewise(_emit_maximum, first, second)
+
+
+@intrinsic
+def minimum(_: Any, first: Any, second: Any) -> Any:
+    return _lanewise(lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), x, y), first, second)
 
 
 @intrinsic

@@ -1,17 +1,14 @@
-"""The derivative of `Word2Vec.objective` for the CPU. Weights are laid out `[target, centre]`."""
+"""The gradient of `Word2Vec.objective`. Weights are laid out `[target, centre]`."""
 
-import functools
-import sys
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from w2vjax.kernels import block_products
 from w2vjax.kernels.exponential import exp_of_negative, log1p_of_fraction
-from w2vjax.kernels.job import Job
 from w2vjax.kernels.matrices import multiply_strip
 from w2vjax.kernels.quantising import padded_width, pair_columns, pair_rows, quantise
-from w2vjax.kernels.rows import STRIP, add_row, aligned_zeros, set_row
+from w2vjax.kernels.rows import STRIP, add_row, aligned_zeros, set_row, whole_lines
 from w2vjax.kernels.simd import (
     LANES,
     any_above_zero,
@@ -25,20 +22,28 @@ from w2vjax.kernels.simd import (
     store,
     total,
 )
-from w2vjax.kernels.step import step_loop
-from w2vjax.models.model import Batch, Kernel
+from w2vjax.kernels.sums import add_hit
+from w2vjax.kernels.task import Kernel, Task, claim
+from w2vjax.kernels.tile_products import (
+    FULL_REACH,
+    Products,
+    new_products,
+    pass_back,
+    score,
+    set_centres,
+)
+from w2vjax.sampling.batches import Batch
 from w2vjax.sampling.tiles import MAX_REACH
 from w2vjax.sampling.windows import distance_weights
 
+_TILES_AT_ONCE = 32
+_USUAL_MOST_VALUE = 8
 _ATTRACT, _REPEL = range(2)
 
 
 class _Tiles(NamedTuple):
-    """A chunk, the settings, and one thread's room to weigh a tile."""
+    """The settings, and one thread's room to weigh a tile."""
 
-    documents: np.ndarray
-    targets: np.ndarray
-    paths: np.ndarray  # Empty with negative sampling.
     negative: int
     cbow: bool
     distances: np.ndarray
@@ -59,16 +64,14 @@ class _Means(NamedTuple):
 
 
 def word2vec_kernel(window: int, negative: int, cbow: bool, tree: bool) -> Kernel:
-    reach = sys.maxsize // 2 if tree else min(window, MAX_REACH)
+    reach = min(window, MAX_REACH)
+    no_paths = np.zeros((0, 0, 0), np.int16)
 
-    def run(job: Job, batch: Batch) -> None:
-        size, targets = job.shape.inputs, job.shape.outputs
-        padded = padded_width(size)
-        weights = aligned_zeros(2, targets, size)
+    def new_runner(sample: Batch, width: int) -> Callable[[Task, Batch], None]:
+        size, targets = sample["input"].shape[1], sample["output"].shape[1]
+        padded, weights = padded_width(size), aligned_zeros(2, targets, size)
+        products = new_products(FULL_REACH if tree else reach, size, targets, whole_lines(width))
         tiles = _Tiles(
-            documents=batch["documents"],
-            targets=batch["output"],
-            paths=batch["paths"] if tree else np.zeros((0, 0, 0), np.int16),
             negative=negative,
             cbow=cbow,
             distances=distance_weights(window, size),
@@ -78,46 +81,67 @@ def word2vec_kernel(window: int, negative: int, cbow: bool, tree: bool) -> Kerne
             sums=aligned_zeros(1, size),
         )
         means = _Means(
-            reach=reach,
+            reach=products.reach,
             shares=aligned_zeros(size, size),
             quantised=aligned_zeros(targets, padded, dtype=np.int16),
             forward=aligned_zeros(size // 2, size, dtype=np.int32),
             backward=aligned_zeros(padded // 2, size, dtype=np.int32),
-            every_row=np.arange(targets, dtype=np.int32),
+            every_row=products.every_row,
         )
-        _train(job, (tiles, means))
+        return lambda task, batch: _run(
+            task, batch["documents"], batch.get("paths", no_paths), products, tiles, means
+        )
 
-    return Kernel(run, functools.partial(block_products.new_buffers, reach))
+    pairs = 2 if cbow else 2 * reach
+    return Kernel(new_runner, _USUAL_MOST_VALUE * pairs * (32 if tree else 1 + negative))
+
+
+@kernel
+def _run(
+    task: Task,
+    documents: np.ndarray,
+    paths: np.ndarray,
+    products: Products,
+    tiles: _Tiles,
+    means: _Means,
+) -> None:
+    (inputs, outputs), thread = task.lookups, task.thread
+    while True:
+        start, end = claim(task.claimed, _TILES_AT_ONCE, len(task.losses))
+        if start == end:
+            return
+        for tile in range(start, end):
+            set_centres(products, inputs.rows, inputs.ids[tile])
+            used = score(products, outputs, tile, thread)
+            _weigh_pairs(tiles, documents[tile])
+            task.losses[tile, 0] = _differentiate(
+                tiles, means, outputs.ids[tile], paths[tile : tile + 1], products.scores[:used]
+            )
+            task.losses[tile, 1] = _sum_row(tiles.sums)
+            pass_back(products, used, inputs, outputs, tile, thread)
+            for slot, token in enumerate(inputs.ids[tile]):
+                if token >= 0:
+                    add_hit(inputs.sums, thread, token, 1, products.centre_gradients, slot)
 
 
 @helper
 def _differentiate(
-    data: tuple[_Tiles, _Means], tile: int, scores: np.ndarray
-) -> tuple[float, float]:
-    tiles, means = data
+    tiles: _Tiles, means: _Means, targets: np.ndarray, paths: np.ndarray, scores: np.ndarray
+) -> float:
     unit = 0.0
-    _weigh_pairs(tiles, tile)
     if tiles.cbow:  # The score of a mean is the mean of the scores.
         _predict_own_centre(tiles, means.shares)
         unit = _as_factors(means)
         _multiply(scores, means.forward, unit, means, means.reach)
-    if len(tiles.paths):
-        _weigh_paths(tiles.weights, tiles.pairs, tiles.paths[tile], len(scores))
+    if len(paths):
+        _weigh_paths(tiles.weights, tiles.pairs, paths[0], len(scores))
     else:
-        _weigh_negatives(tiles, tile)
+        _weigh_negatives(tiles, targets)
     loss = _logistic(scores, tiles.weights)
     if tiles.cbow:
-        reach = means.reach if len(tiles.paths) else 0  # A centre's only true target is itself.
+        reach = means.reach if len(paths) else 0  # A centre's only true target is itself.
         _multiply(scores, means.backward[: len(means.forward)], unit, means, reach)
-    return loss, _sum_row(tiles.sums)
-
-
-_steps = step_loop(block_products, _differentiate)
-
-
-@kernel
-def _train(job: Job, data: tuple[_Tiles, _Means]) -> None:
-    _steps(job, data)
+    return loss
 
 
 @helper
@@ -129,8 +153,7 @@ def _sum_row(row: np.ndarray) -> float:
 
 
 @helper
-def _weigh_pairs(tiles: _Tiles, tile: int) -> None:
-    documents = tiles.documents[tile]
+def _weigh_pairs(tiles: _Tiles, documents: np.ndarray) -> None:
     for i in range(0, len(documents), LANES):
         real = 1 - matches(documents, (i,), 0)
         sums = spread(0)
@@ -172,8 +195,8 @@ def _multiply(
 
 
 @helper
-def _weigh_negatives(tiles: _Tiles, tile: int) -> None:
-    size, targets, repel = len(tiles.pairs), tiles.targets[tile], tiles.weights[_REPEL]
+def _weigh_negatives(tiles: _Tiles, targets: np.ndarray) -> None:
+    size, repel = len(tiles.pairs), tiles.weights[_REPEL]
     share = np.float32(tiles.negative / (len(targets) - size))
     for k in range(size, len(targets)):
         set_row(repel, k, share, tiles.sums, 0)
@@ -204,14 +227,14 @@ def _logistic(scores: np.ndarray, weights: np.ndarray) -> float:
     loss = spread(0)
     for i in range(0, scores.shape[1], LANES):
         for j in range(len(scores)):
-            score, pull = load(scores, (j, i)), load(weights, (_ATTRACT, j, i))
+            value, pull = load(scores, (j, i)), load(weights, (_ATTRACT, j, i))
             weight = pull + load(weights, (_REPEL, j, i))
             if not any_above_zero(weight):
                 store(scores, (j, i), spread(0))
                 continue
-            decay = exp_of_negative(copysign(score, -1))
-            sigmoid = 0.5 + copysign(1 / (1 + decay) - 0.5, score)
-            softplus = maximum(score, 0) + log1p_of_fraction(decay)
-            loss = loss + (weight * softplus - pull * score)
+            decay = exp_of_negative(copysign(value, -1))
+            sigmoid = 0.5 + copysign(1 / (1 + decay) - 0.5, value)
+            softplus = maximum(value, 0) + log1p_of_fraction(decay)
+            loss = loss + (weight * softplus - pull * value)
             store(scores, (j, i), weight * sigmoid - pull)
     return total(loss)

@@ -3,8 +3,10 @@
 from w2vjax.models.fasttext import FastText
 from w2vjax.models.gaussian import Gaussian
 from w2vjax.models.glove import GloVe
-from w2vjax.models.model import Bags, Batches, Model, Table
+from w2vjax.models.model import Context, Model
+from w2vjax.models.tables import Bags, Table
 from w2vjax.models.word2vec import CBOW, SkipGram, WindowModel
+from w2vjax.sampling.batches import Batches
 
 # By the names that the command line and saved runs use.
 MODELS: dict[str, type[Model]] = {
@@ -16,6 +18,7 @@ __all__ = [
     "MODELS",
     "Bags",
     "Batches",
+    "Context",
     "FastText",
     "Gaussian",
     "GloVe",

@@ -1,12 +1,12 @@
 """fastText (Bojanowski et al. 2017): a word is the mean of its own row and its n-grams' rows."""
 
 import dataclasses
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from w2vjax.errors import InputError
-from w2vjax.models.model import Bags, KeyedRows, Table
+from w2vjax.models.tables import Bags, KeyedRows, Table
 from w2vjax.models.word2vec import Word2Vec
 from w2vjax.settings import setting
 from w2vjax.system import memory
@@ -29,8 +29,6 @@ class FastText(Word2Vec):
     buckets: int = setting(
         2_000_000, "How many rows n-grams are hashed into.", minimum=1, maximum=100_000_000
     )
-
-    batch_sizes: ClassVar[tuple[int, int]] = (512, 16_384)  # A token touches 20 rows.
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-import w2vjax
 from w2vjax.errors import InputError
-from w2vjax.models.model import Batch, KeyedRows, Table
+from w2vjax.models.tables import KeyedRows, Table
 from w2vjax.models.word2vec import WindowModel
+from w2vjax.sampling.batches import Batch
 from w2vjax.settings import setting
 from w2vjax.vectors import GaussianVectors, Vectors
 
@@ -44,7 +44,8 @@ class Gaussian(WindowModel):
         return dict.fromkeys(("input", "output"), Table(words, width, 1 / self.vector_size))
 
     def objective(self, rows: dict[str, Any], batch: Batch) -> tuple[Any, Any]:
-        losses = w2vjax.losses
+        from w2vjax import losses
+
         energy = losses.kl_energy if self.energy == "kl" else losses.expected_likelihood_energy
         energies = energy(*self._bounded(rows["input"]), *self._bounded(rows["output"]))
         # Each context word must beat the best of a few of the tile's negatives, other than itself.

@@ -1,28 +1,27 @@
 """GloVe (Pennington et al. 2014), the co-occurrence filter, and two mends for inflections."""
 
 import dataclasses
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-import w2vjax
 from w2vjax import morphology
 from w2vjax.corpus import Corpus
-from w2vjax.counts import Cooccurrences, Counting, draw_partners
-from w2vjax.counts.filtering import filter_by_partners
+from w2vjax.counts import Cooccurrences, Counting
 from w2vjax.counts.partners import load_for_words
-from w2vjax.engine.state import State
 from w2vjax.errors import InputError
 from w2vjax.kernels.glove import glove_kernel
-from w2vjax.models.model import Bags, Batch, Batches, Kernel, KeyedRows, Model, Table
-from w2vjax.sampling.cells import Cells
+from w2vjax.kernels.task import Kernel
+from w2vjax.models.model import Context, Model
+from w2vjax.models.state import State
+from w2vjax.models.tables import Bags, KeyedRows, Table
+from w2vjax.sampling.batches import Batch, Batches
+from w2vjax.sampling.cells import CellGroups
 from w2vjax.settings import setting
 from w2vjax.system import memory
+from w2vjax.system.threads import thread_count
 from w2vjax.vectors import Vectors
 from w2vjax.vectors.vectors import frozen
-
-if TYPE_CHECKING:
-    from w2vjax.trainer import Trainer
 
 _COUNTING = [field.name for field in dataclasses.fields(Counting)]
 _FILTERING = ("filter_gamma", "filter_epochs", "filter_vectors", "keep_inflections")
@@ -51,7 +50,6 @@ class GloVe(Counting, Model):
     )
     stem_endings: bool = setting(False, "Train an inflected word as its stem plus its ending.")
 
-    batch_sizes: ClassVar[tuple[int, int]] = (2048, 65_536)
     usual_epochs: ClassVar[int] = 15
     usual_length: ClassVar[float | None] = 4
 
@@ -80,33 +78,22 @@ class GloVe(Counting, Model):
     def advice_if_untrained(self) -> str:
         return f"Raise learning_rate or epochs, or lower x_max ({self.x_max:g}) to suit the counts."
 
-    def prepare(self, data: Corpus | Cooccurrences, trainer: "Trainer") -> Cooccurrences:
-        counts = self._counted(data, trainer)
-        if not self.filter_words:
-            return counts
-        # Other hardware or libraries would give another first pass, and drop other cells.
-        guide: Any = None if trainer.remembers("partners") else self._guide(counts, trainer)
-        with trainer.stage("filter"):
-            seed, workers = trainer.training.seed, trainer.workers
-            drawing = {"words": self.filter_words, "seed": seed, "workers": workers}
-            partners = trainer.remembered("partners", lambda: draw_partners(guide, **drawing))
-            spared = trainer.remembered("spared", lambda: self._spared(counts.words)).astype(bool)
-            columns = spared & (self.keep_inflections == "both")
-            choice = partners, self.filter_gamma, seed, spared, columns
-            filtered = filter_by_partners(counts, *choice, workers)
-        trainer.stats["cells_dropped"] = dropped = counts.cell_count - filtered.cell_count
-        share = dropped / max(counts.cell_count, 1)
-        trainer.progress.say(f"The filter dropped {dropped:,} cells ({share:.1%}).")
-        return filtered
+    def examples_from(
+        self, data: Corpus | Cooccurrences, workers: int | None = None
+    ) -> Cooccurrences:
+        if isinstance(data, Cooccurrences):
+            return data
+        counting = {name: getattr(self, name) for name in _COUNTING}
+        return Cooccurrences.count(data, **counting, workers=workers)
 
     def tables(self, words: list[Any]) -> dict[str, Table]:
         keys, bags = _stem_and_ending_rows(words) if self.stem_endings else (words, None)
         table = Table(keys, self.vector_size + 1, 0.5 / self.vector_size, 1.0, 16.0, bags)
         return {"input": table, "output": table}
 
-    def batches(self, data: Cooccurrences, trainer: "Trainer") -> Batches:
-        trainer.stats["cells"] = data.cell_count
-        return Cells(data, trainer.training.seed, trainer.workers, memory.available())
+    def batches(self, data: Cooccurrences, context: Context) -> Batches:
+        seed, workers = context.training.seed, thread_count(context.training.workers)
+        return CellGroups(data, seed, workers, memory.available())
 
     def adjust_start(self, state: State, data: Cooccurrences) -> None:
         """Makes a matrix of small values train as its multiple of the usual size would."""
@@ -118,14 +105,16 @@ class GloVe(Counting, Model):
                 values[:, -1] += min(0, np.log(some).mean() / 2)
 
     def objective(self, rows: dict[str, Any], batch: Batch) -> tuple[Any, Any]:
+        from w2vjax.losses import glove_loss
+
         word, contexts, real = rows["input"], rows["output"], batch["output"] >= 0
         counts = word.__array_namespace__().exp(batch["log_counts"]) * real
         vectors, biases = (word[..., :-1], contexts[..., :-1]), (word[..., -1], contexts[..., -1])
-        losses = w2vjax.losses.glove_loss(*vectors, *biases, counts, self.x_max, self.alpha)
+        losses = glove_loss(*vectors, *biases, counts, self.x_max, self.alpha)
         return losses.sum(), real.sum()
 
-    def kernel(self) -> Kernel:
-        return glove_kernel(self.x_max, self.alpha)
+    def kernel(self, data: Cooccurrences) -> Kernel:
+        return glove_kernel(self.x_max, self.alpha, 1e30)
 
     def vectors(
         self, words: list[Any], tables: dict[str, Table], values: dict[str, np.ndarray]
@@ -137,25 +126,6 @@ class GloVe(Counting, Model):
         if self.stem_endings:
             raise InputError("With stem_endings, start_from must be a run that had them too.")
         return dict.fromkeys(("input", "output"), (vectors.index_to_key, vectors.vectors / 2))
-
-    def _counted(self, data: Corpus | Cooccurrences, trainer: "Trainer") -> Cooccurrences:
-        if isinstance(data, Cooccurrences):
-            return data
-        counting = {name: getattr(self, name) for name in _COUNTING}
-        with trainer.stage("counting"):
-            return Cooccurrences.count(data, **counting, workers=trainer.workers)
-
-    def _guide(self, counts: Cooccurrences, trainer: "Trainer") -> Any:
-        """The vectors that say which words are unlike."""
-        if self.filter_vectors is not None:
-            return trainer.inputs.pop("guide")
-        shared = {name: getattr(self, name) for name in ("vector_size", "x_max", "alpha")}
-        with trainer.stage("first pass"):
-            return trainer.train_aside(counts, GloVe(**shared), self.filter_epochs).vectors
-
-    def _spared(self, words: list[Any]) -> np.ndarray:
-        none = np.zeros(len(words), bool)
-        return (none if self.keep_inflections == "none" else morphology.inflected(words)).view("u1")
 
 
 def _stem_and_ending_rows(words: list[Any]) -> tuple[list[Any], Bags]:

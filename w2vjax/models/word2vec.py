@@ -1,19 +1,18 @@
 """Skip-gram and CBOW (Mikolov et al. 2013), with negative sampling or hierarchical softmax."""
 
 import dataclasses
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
-import w2vjax
 from w2vjax.corpus import Corpus
+from w2vjax.kernels.task import Kernel
 from w2vjax.kernels.word2vec import word2vec_kernel
-from w2vjax.models.model import Batch, Batches, Kernel, Model, Table
+from w2vjax.models.model import Context, Model
+from w2vjax.models.tables import Table
+from w2vjax.sampling.batches import Batch, Batches
 from w2vjax.sampling.huffman import TreePaths
 from w2vjax.sampling.negatives import Negatives
 from w2vjax.sampling.tiles import Targets, Tiles
 from w2vjax.settings import setting
-
-if TYPE_CHECKING:
-    from w2vjax.trainer import Trainer
 
 
 class _Rates(NamedTuple):
@@ -48,8 +47,8 @@ class WindowModel(Model):
         0.75, "Negatives are drawn by their count to this power.", minimum=-5, maximum=5
     )
 
-    def batches(self, data: Corpus, trainer: "Trainer") -> Batches:
-        return Tiles(data, self.window, self.sample, self.targets(data), trainer.training.seed)
+    def batches(self, data: Corpus, context: Context) -> Batches:
+        return Tiles(data, self.window, self.sample, self.targets(data), context.training.seed)
 
     def targets(self, data: Corpus) -> Targets:
         return Negatives(data.counts, self.ns_exponent)
@@ -62,7 +61,6 @@ class Word2Vec(WindowModel):
     )
     negative: int = setting(5, "Negatives for each true pair.", minimum=1, maximum=1000)
 
-    batch_sizes: ClassVar[tuple[int, int]] = (1024, 16_384)
     allows_bfloat16: ClassVar[bool] = True
     usual_length: ClassVar[float | None] = 4
 
@@ -94,7 +92,8 @@ class Word2Vec(WindowModel):
         return Negatives(data.counts, self.ns_exponent, 1.5 if self.cbow else 1)
 
     def objective(self, rows: dict[str, Any], batch: Batch) -> tuple[Any, Any]:
-        losses = w2vjax.losses
+        from w2vjax import losses  # The CPU kernel does without JAX, which is slow to import.
+
         hidden, pairs = rows["input"], losses.pair_weights(batch["documents"], self.window)
         if self.cbow:
             hidden, pairs = losses.context_means(hidden, pairs)
@@ -104,7 +103,7 @@ class Word2Vec(WindowModel):
             weights = losses.path_weights(pairs, batch["paths"], batch["output"].shape[1])
         return losses.tile_loss(hidden, rows["output"], *weights).sum(), pairs.sum()
 
-    def kernel(self) -> Kernel:
+    def kernel(self, data: Corpus) -> Kernel:
         return word2vec_kernel(self.window, self.negative, self.cbow, self.loss == "hierarchical")
 
 

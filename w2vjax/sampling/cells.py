@@ -8,7 +8,7 @@ from w2vjax.caching.compiling import compiled
 from w2vjax.counts import Cooccurrences
 from w2vjax.counts.cells import offsets_of
 from w2vjax.errors import InputError
-from w2vjax.models.model import Batch, Batches
+from w2vjax.sampling.batches import Batch, Batches
 from w2vjax.storage.scratch import scratch_array
 from w2vjax.storage.streaming import release
 from w2vjax.system.threads import in_order
@@ -17,7 +17,7 @@ _GROUP_CELLS = 16
 _CHUNK_GROUPS = 2**17
 
 
-class Cells(Batches):
+class CellGroups(Batches):
     """Batches of one `"input"` word, its `"output"` contexts and their `"log_counts"`.
 
     The groups lie in a scratch file, dealt out to the chunks in turn. Writing and reading them are
@@ -26,7 +26,6 @@ class Cells(Batches):
 
     group_size = _GROUP_CELLS
     unit = "cells"
-    repeats = True
 
     def __init__(self, counts: Cooccurrences, seed: int, workers: int, memory: int) -> None:
         if counts.cell_count == 0:
@@ -34,7 +33,6 @@ class Cells(Batches):
         lengths = np.diff(counts.offsets)
         firsts = offsets_of(-(-lengths // _GROUP_CELLS))
         self.examples = counts.cell_count
-        self.peak_share = lengths.max() / self.examples
         self.chunks = math.ceil(firsts[-1] / _CHUNK_GROUPS)
         self._groups, self._seed = firsts[-1], seed
         shape = (self.chunks, math.ceil(firsts[-1] / self.chunks))

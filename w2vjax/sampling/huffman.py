@@ -3,7 +3,7 @@
 import numpy as np
 
 from w2vjax.caching.compiling import compiled
-from w2vjax.models.model import Batch
+from w2vjax.sampling.batches import Batch
 from w2vjax.system import memory
 
 
@@ -41,7 +41,6 @@ class TreePaths:
     """Makes `"output"`, a tile's distinct nodes, and `"paths"`, its choices by their slots."""
 
     least_tile = 16
-    hits_per_tile = 1  # The root.
     chunk_tokens = 2**17  # Paths take ten times the memory of negatives.
 
     def __init__(self, counts: np.ndarray) -> None:

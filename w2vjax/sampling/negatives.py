@@ -3,14 +3,13 @@
 import numpy as np
 
 from w2vjax.caching.compiling import compiled
-from w2vjax.models.model import Batch
+from w2vjax.sampling.batches import Batch
 
 
 class Negatives:
     """Makes `"output"`: a tile's own tokens, then the negatives that its centres share."""
 
     least_tile = 32  # With 16 negatives, analogies on Wikipedia fall by three points.
-    hits_per_tile = 0
     chunk_tokens = 2**19
 
     def __init__(self, counts: np.ndarray, exponent: float, per_token: float = 1) -> None:

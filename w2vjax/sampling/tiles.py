@@ -8,18 +8,20 @@ import numpy as np
 from w2vjax.caching.compiling import compiled
 from w2vjax.corpus import BREAK, Corpus
 from w2vjax.errors import InputError
-from w2vjax.models.model import Batch, Batches
+from w2vjax.sampling.batches import Batch, Batches
 
 MAX_REACH = 1024
-_SPAN_TILES = 256  # So long that the pairs lost at a span's ends are about one in a thousand.
+# A step learns most from many short spans, as a word's hits in one text say much the same.
+_SPAN_TILES = 4
+# Small chunks let each host sample little more than its share of a step.
+_LEAST_CHUNK_TOKENS, _USUAL_CHUNKS = 2**15, 1024
 
 
 class Targets(Protocol):
     """Makes the rest of a batch from its tiles of tokens."""
 
     least_tile: int
-    hits_per_tile: int  # On a row that every tile has.
-    chunk_tokens: int  # After subsampling.
+    chunk_tokens: int  # The most, after subsampling.
 
     def __call__(self, tokens: np.ndarray, random: np.random.Generator) -> Batch: ...
 
@@ -49,14 +51,18 @@ class Tiles(Batches):
         keep = keep_probabilities(corpus.counts, sample)
         kept = keep * corpus.counts
         self.examples, self._tokens_read = kept.sum(), corpus.tokens_read
-        self.peak_share = max(kept.max() / self.examples, targets.hits_per_tile / self.group_size)
-        self.chunks = math.ceil(self.examples / targets.chunk_tokens)
+        most = max(_LEAST_CHUNK_TOKENS, min(self.examples / _USUAL_CHUNKS, targets.chunk_tokens))
+        self.chunks = math.ceil(self.examples / most)
         # The extra entry is where BREAK, which is -1, looks: it is never kept.
         self._thresholds = np.append(keep * 2**31, 0).astype(np.uint32)
 
     @property
     def volume(self) -> float:
         return self._tokens_read
+
+    @property
+    def chunks_in_old_checkpoints(self) -> int:
+        return math.ceil(self.examples / self._targets.chunk_tokens)
 
     def chunk(self, epoch: int, index: int) -> Batch:
         # A chunk takes every n-th span, so that each is a fair sample of a sorted corpus.

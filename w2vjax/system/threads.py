@@ -3,7 +3,7 @@
 import collections
 import contextvars
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import TypeVar
 
 from w2vjax.errors import InputError
@@ -26,11 +26,18 @@ def in_order(
     """Like `map`, on threads that run only a few items ahead, so that results do not pile up."""
     threads = memory.fitting_threads(thread_count(workers))
     with ThreadPoolExecutor(threads) as pool:
-        running: collections.deque[Future[Result]] = collections.deque()
-        for item in items:
-            # The context holds the job's memory limit.
-            running.append(pool.submit(contextvars.copy_context().run, function, item))
-            if len(running) > 2 * threads:
-                yield running.popleft().result()
-        while running:
+        yield from ahead(function, items, pool, 2 * threads)
+
+
+def ahead(
+    function: Callable[[Item], Result], items: Iterable[Item], pool: Executor, count: int
+) -> Iterator[Result]:
+    """Like `map`, with the pool at work on the next `count` items."""
+    running: collections.deque[Future[Result]] = collections.deque()
+    for item in items:
+        # The context holds the job's memory limit.
+        running.append(pool.submit(contextvars.copy_context().run, function, item))
+        if len(running) > count:
             yield running.popleft().result()
+    while running:
+        yield running.popleft().result()

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from w2vjax.engine.state import State
 from w2vjax.errors import DamageError, InputError
+from w2vjax.models.state import State
 from w2vjax.run import CHECKPOINTS
 from w2vjax.storage.arrays import map_arrays, verify, write_arrays
 from w2vjax.storage.atomic import atomic_folder, remove, remove_partials
@@ -20,17 +20,19 @@ from w2vjax.training.identity import Identity, first_difference
 
 _REMEDY = f"Restore it from a copy or, to train from the start, {OVERWRITE}."
 _RESTART = "The checkpoint in %s cannot be read, so training starts again."
-_OWNER = Manifest("w2vjax-checkpoints.json", None, 2, _REMEDY)
-_CONTENT = Manifest("checkpoint.json", "w2vjax-checkpoint", 2, _REMEDY)
+_OWNER = Manifest("w2vjax-checkpoints.json", None, 3, _REMEDY)
+_CONTENT = Manifest("checkpoint.json", "w2vjax-checkpoint", 3, _REMEDY)
 _ARRAYS = "arrays.safetensors"
+_POSITION = ("steps_done", "steps_per_epoch")
 _ORBAX_METADATA = "_METADATA"  # Version 1 was Orbax's format.
 
 
 class Checkpoint(NamedTuple):
     state: State
-    chunks_done: int
+    steps_done: int
+    steps_per_epoch: Any  # None in formats 1 and 2, whose `steps_done` counts chunks.
     totals: np.ndarray  # [epochs, 2] the summed loss and its weight so far.
-    remembered: dict[str, np.ndarray]  # See `Trainer.remembered`.
+    remembered: dict[str, np.ndarray]  # See `Job`.
 
 
 def has_checkpoints(output: Path) -> bool:
@@ -56,12 +58,12 @@ class Checkpoints:
         """This run's checkpoint. Another's, or a damaged one, is refused without `overwrite`."""
         if not has_checkpoints(self.folder.parent):
             return None
-        chunks_done = max(self._saved(), default=None)
+        steps_done = max(self._saved(), default=None)
         try:
             self._require_ours(_OWNER, self.folder)
-            checkpoint = None if chunks_done is None else self._read(chunks_done)
+            checkpoint = None if steps_done is None else self._read(steps_done)
         except InputError as error:
-            if not self._overwrite and (chunks_done is not None or isinstance(error, DamageError)):
+            if not self._overwrite and (steps_done is not None or isinstance(error, DamageError)):
                 raise
             if isinstance(error, DamageError):
                 logging.getLogger(__name__).warning(_RESTART, self.folder)
@@ -79,11 +81,11 @@ class Checkpoints:
         self._is_ours = True
         groups = {**checkpoint.state._asdict(), "remembered": checkpoint.remembered}
         arrays = {f"{group}.{name}": x for group in groups for name, x in groups[group].items()}
-        with atomic_folder(self.folder / str(checkpoint.chunks_done)) as new:
+        with atomic_folder(self.folder / str(checkpoint.steps_done)) as new:
             checksums = write_arrays(arrays | {"totals": checkpoint.totals}, new / _ARRAYS)
-            fields = {"chunks_done": checkpoint.chunks_done, "checksums": checksums}
-            _CONTENT.write(new, {"identity": self._identity, **fields})
-        self._remove_all_but(checkpoint.chunks_done)
+            position = {name: getattr(checkpoint, name) for name in _POSITION}
+            _CONTENT.write(new, {"identity": self._identity, **position, "checksums": checksums})
+        self._remove_all_but(checkpoint.steps_done)
 
     def remove(self) -> None:
         if has_checkpoints(self.folder.parent):
@@ -100,23 +102,26 @@ class Checkpoints:
             )
         return saved
 
-    def _read(self, chunks_done: int) -> Checkpoint:
-        path = self.folder / str(chunks_done)
+    def _read(self, steps_done: int) -> Checkpoint:
+        path = self.folder / str(steps_done)
         if (path / _ORBAX_METADATA).exists():
             tree = _read_version_1(path)
-            return Checkpoint(State(**tree["state"]), chunks_done, tree["totals"], {})
+            state = State(**tree["state"], layers={}, optimizer={})
+            return Checkpoint(state, steps_done, None, tree["totals"], {})
         saved = self._require_ours(_CONTENT, path)
         with _CONTENT.explaining_damage(path):
-            if saved["chunks_done"] != chunks_done:
-                raise ValueError(f"it was saved under the name {saved['chunks_done']}")
+            name = saved["steps_done" if saved["version"] > 2 else "chunks_done"]
+            if name != steps_done:
+                raise ValueError(f"it was saved under the name {name}")
             arrays = map_arrays(path / _ARRAYS)
             verify({name: arrays[name] for name in saved["checksums"]}, saved["checksums"])
 
         def group(prefix: str) -> dict[str, np.ndarray]:
             return {n.removeprefix(prefix): x for n, x in arrays.items() if n.startswith(prefix)}
 
-        state = State(group("tables."), group("accumulators."))
-        return Checkpoint(state, chunks_done, arrays["totals"].copy(), group("remembered."))
+        state = State(*(group(f"{field}.") for field in State._fields))
+        position = steps_done, saved.get("steps_per_epoch")
+        return Checkpoint(state, *position, arrays["totals"].copy(), group("remembered."))
 
     def _visible(self) -> list[Path]:
         return list(self.folder.glob("[!.]*"))
@@ -125,8 +130,8 @@ class Checkpoints:
         return [int(path.name) for path in self._visible() if path.name.isdecimal()]
 
     def _remove_all_but(self, kept: int | None) -> None:
-        for chunks_done in set(self._saved()) - {kept}:
-            remove(self.folder / str(chunks_done))
+        for steps_done in set(self._saved()) - {kept}:
+            remove(self.folder / str(steps_done))
 
 
 def _read_version_1(path: Path) -> dict[str, Any]:

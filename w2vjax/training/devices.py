@@ -4,14 +4,13 @@ from typing import Any
 
 from w2vjax.caching import xla
 from w2vjax.errors import InputError
-from w2vjax.models.model import Model
+from w2vjax.options import Training
 from w2vjax.training import accelerators, cluster
-from w2vjax.training.options import Training
 
 
-def available_devices(model: Model, training: Training) -> list[Any]:
+def available_devices(has_kernel: bool, training: Training) -> list[Any]:
     """The devices that the run may use; none where the CPU kernel is the faster path."""
-    free_to_choose = model.usable_kernel() and training.devices is None and cluster.count() == 1
+    free_to_choose = has_kernel and training.devices is None and cluster.count() == 1
     if free_to_choose and not accelerators.may_be_usable():  # JAX is slow to import.
         accelerators.warn_if_unused()
         return []

@@ -4,9 +4,9 @@ import logging
 
 import numpy as np
 
-from w2vjax.engine.state import MAX_VALUE, State, initial_rows, largest_value
 from w2vjax.errors import TrainingError
-from w2vjax.models.model import Table
+from w2vjax.models.state import MAX_VALUE, initial_rows
+from w2vjax.models.tables import Table
 
 _ROWS_JUDGED = 500  # The commonest words, which any run that works will move.
 _MOST_LIKE_THE_START = 0.85
@@ -15,18 +15,18 @@ _LEAST_FALL = 0.01
 _warn = logging.getLogger(__name__).warning
 
 
-def divergence(sign: str, rate: float) -> TrainingError:
-    return TrainingError(
-        f"Training diverged: {sign}. Lower learning_rate (now {rate:g}) or batch_size."
-    )
+def divergence(sign: str, rate: float | None) -> TrainingError:
+    """`rate` is None under a user's own optimiser."""
+    setting = "the optimizer's rate" if rate is None else f"learning_rate (now {rate:g})"
+    return TrainingError(f"Training diverged: {sign}. Lower {setting}.")
 
 
-def check_values(state: State, rate: float) -> None:
-    if not largest_value(state) <= MAX_VALUE:
+def check_values(tables: dict[str, np.ndarray], rate: float | None) -> None:
+    if not np.abs([(table.min(), table.max()) for table in tables.values()]).max() <= MAX_VALUE:
         raise divergence(f"a value is beyond {MAX_VALUE:,} or not finite", rate)
 
 
-def check_loss(untrained: float, last: float, rate: float) -> None:
+def check_loss(untrained: float, last: float, rate: float | None) -> None:
     # A sound run's first epoch may double the loss of a start at which all scores are equal.
     if last - untrained > 4 * abs(untrained) > 0:
         raise divergence(f"the loss rose from {untrained:.4g} to {last:.4g}", rate)
@@ -37,7 +37,7 @@ def warn_of_an_odd_rate(rate: float, usual: float) -> None:
         side, effect = ("below", "learn little") if rate < usual else ("above", "learn noise")
         _warn(
             f"learning_rate={rate:g} is far {side} this model's default of {usual:g}, so it may "
-            f"{effect}. The rate is AdaGrad's, and not on the scale of gensim's alpha."
+            f"{effect}. The rate is not on the scale of gensim's alpha."
         )
 
 

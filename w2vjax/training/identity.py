@@ -15,6 +15,7 @@ _IN_WORDS = {
     "word_counts": "other counts of the corpus's words",
     "start_from": "another start_from",
     "inputs": "other content in the files that its model reads",
+    "optimizer": "another optimizer, or other versions of Python and optax",
     "code": "other code in its model, or under another version of Python",
 }
 
@@ -32,6 +33,7 @@ def identity_of(settings: dict[str, Any]) -> Identity:
 
 def first_difference(stored: Identity, asked: Identity) -> str | None:
     """Says in words how two runs differ. What an older release did not record is not compared."""
+    stored = {"optimizer": None} | stored if stored else stored  # Those had only their own.
     for name in asked:
         if name in stored and stored[name] != asked[name]:
             return _IN_WORDS.get(name) or f"{name}={stored[name]!r}, not {asked[name]!r}"

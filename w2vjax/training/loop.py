@@ -1,151 +1,114 @@
-"""The training loop: sample ahead, train a chunk, and read its loss a chunk late."""
+"""The training loop: take a step for each batch, and read its loss a little later."""
 
 import collections
+import contextlib
 import dataclasses
-import logging
-import math
-import time
-from collections.abc import Iterator
-from concurrent.futures import Executor, Future
-from typing import TYPE_CHECKING, Any, Protocol
+from collections.abc import Callable, Iterable
+from typing import Any, Protocol
 
 import numpy as np
 
-from w2vjax.engine.state import State
-from w2vjax.errors import InputError, TrainingError
-from w2vjax.models.model import Batch, Batches, Table, check_ids, group_count
+from w2vjax.errors import InputError
+from w2vjax.models.state import State
+from w2vjax.sampling.batches import Batch
 from w2vjax.training import cluster, health
 from w2vjax.training.checkpoints import Checkpoint
-from w2vjax.training.interrupts import Interrupts, StoppedError
+from w2vjax.training.job import Job
 from w2vjax.training.pacing import Pace
-from w2vjax.training.progress import Progress
+from w2vjax.training.saver import Saver
 
-if TYPE_CHECKING:
-    from w2vjax.training.output import Output
+FIRST_LOSS = "first loss"
+# Takes the epoch, counted from 1, copies of the tables and the mean loss. True stops the run.
+EpochHook = Callable[[int, dict[str, np.ndarray], float], Any]
 
-MOST_CHUNKS_AHEAD = 8
+_STEPS_UNREAD = 2  # So that a device never waits for the host.
 
 
 class Backend(Protocol):
     description: str
-    asynchronous: bool  # Whether `train` returns early, and leaves the host's cores free.
+    batches_ahead: int  # How many to stage before their steps.
 
-    def step_bytes(self, sample: Batch) -> int:
-        """The host memory that training on such a chunk takes, beside the tables."""
+    def working_bytes(self) -> int:
+        """The host memory that it takes, beside the tables that it is given and gives back."""
 
-    def load(self, state: State) -> None: ...
-
-    def state(self) -> State: ...
+    def load(self, state: State, steps_done: int) -> None: ...
 
     def stage(self, batch: Batch) -> Any:
-        """Gets a chunk ready for `train`, on any thread."""
+        """Gets this host's share of a step's batch ready, on any thread."""
 
-    def can_keep(self, size: int) -> bool:
-        """Whether batches of this many bytes can stay staged for the whole run."""
+    def step(self, staged: Any) -> Any:
+        """Returns the summed loss and its weight, as an array that may not be ready yet."""
 
-    def train(self, staged: Any, rates: np.ndarray) -> Any:
-        """Takes a step for each rate. Returns the summed loss and its weight, as an array."""
+    def tables(self) -> dict[str, np.ndarray]:
+        """Copies."""
+
+    def state(self) -> State:
+        """Arrays that hold until the next step."""
+
+    def finish(self) -> State:
+        """The last state, without the optimiser's. Frees all else."""
 
 
 @dataclasses.dataclass
 class Loop:
     backend: Backend
-    batches: Batches
-    tables: dict[str, Table]
     pace: Pace
-    pool: Executor
-    workers: int
-    progress: Progress
-    output: "Output | None"
-    checkpoint_seconds: float
-    interrupts: Interrupts
-    remembered: dict[str, np.ndarray]
+    job: Job
+    saver: Saver | None
+    on_epoch: EpochHook | None
+    steps_done: int
+    totals: np.ndarray  # [epochs, 2] the summed loss and its weight so far.
 
-    def run(self, chunks_done: int, totals: np.ndarray) -> tuple[State, list[float]]:
-        """Trains the loaded backend from the given position to the end."""
-        self._totals, self._saved_at = totals, time.monotonic()
+    def run(self, staged_batches: Iterable[Any]) -> Checkpoint:
+        """Trains the loaded backend to the end. `totals` then covers the epochs that were run."""
         self._unread: collections.deque[tuple[int, Any]] = collections.deque()
-        chunks = self.pace.epochs * self.batches.chunks
-        if self.output:
-            self.interrupts.defer()
-        with self.progress.bar(self.batches, self.pace.epochs, chunks_done):
-            for position, (groups, staged) in enumerate(self._staged(chunks_done), chunks_done):
-                steps = math.ceil(groups / self.pace.step_groups)
-                remaining = 1 - (position + np.linspace(0, 1, steps, endpoint=False)) / chunks
-                rates = (self.pace.learning_rate * remaining).astype(np.float32)
-                self._unread.append((position, self.backend.train(staged, rates)))
-                self._read_losses(leave=2 * self.backend.asynchronous)
-                if self.output:
-                    self._checkpoint(self.output, position + 1)
-            self._read_losses(leave=0)
-        if not totals[:, 1].any():
+        if self.saver:
+            self.saver.begin()
+        for staged in staged_batches:
+            self._unread.append((self.steps_done, self.backend.step(staged)))
+            self.steps_done += 1
+            epochs, rest = divmod(self.steps_done, self.pace.steps_per_epoch)
+            self._read_losses(leave=_STEPS_UNREAD if rest else 0)
+            if not rest and self._ends_after(epochs):
+                self.totals = self.totals[:epochs]
+                break
+            if self.saver:
+                self.saver.after_step(lambda: self._checkpoint(self.backend.state()))
+        if not self.totals[:, 1].any():
             raise InputError("Subsampling left no pair of words. Raise sample, or set it to 0.")
-        return self._checked_state(), [mean_loss(*sums) for sums in totals]
-
-    def _staged(self, start: int) -> Iterator[tuple[int, Any]]:
-        batches, ahead = self.batches, min(self.workers, MOST_CHUNKS_AHEAD)
-        kept: dict[int, tuple[int, Any]] = {}
-
-        def stage(position: int) -> tuple[int, Any]:
-            epoch, index = divmod(position, batches.chunks)
-            if index in kept:
-                return kept[index]
-            batch = batches.chunk(epoch, index)
-            check_ids(batch, self.tables)
-            staged = group_count(batch), self.backend.stage(batch)
-            size = batches.chunks * sum(array.nbytes for array in batch.values())
-            if batches.repeats and self.backend.can_keep(size):
-                kept[index] = staged
-            return staged
-
-        waiting: collections.deque[Future[tuple[int, Any]]] = collections.deque()
-        end = self.pace.epochs * batches.chunks
-        for position in range(start, end):
-            # Where training needs every core, all threads sample at once and then all train.
-            if self.backend.asynchronous or not waiting:
-                following = range(position + len(waiting), min(position + ahead, end))
-                waiting.extend(self.pool.submit(stage, later) for later in following)
-            yield waiting.popleft().result()
+        return self._checkpoint(self.backend.finish())
 
     def _read_losses(self, leave: int) -> None:
         while len(self._unread) > leave:
-            position, sums = self._unread.popleft()
-            epoch, index = divmod(position, self.batches.chunks)
-            self._totals[epoch] += np.asarray(sums)
-            if not np.isfinite(self._totals[epoch]).all():
+            step, unready = self._unread.popleft()
+            sums = np.asarray(unready)
+            if not np.isfinite(sums).all():
                 raise health.divergence("the loss is not finite", self.pace.learning_rate)
-            self.progress.advance()
-            if index == self.batches.chunks - 1:
-                loss = mean_loss(*self._totals[epoch])
-                self.progress.say(f"Epoch {epoch + 1}/{self.pace.epochs}: mean loss {loss:.4f}")
+            if sums[1] and not self.totals[:, 1].any():
+                self.job.remembered[FIRST_LOSS] = np.array(mean_loss(*sums))
+            self.totals[step // self.pace.steps_per_epoch] += sums
+            self.job.progress.advance()
 
-    def _checkpoint(self, output: "Output", chunks_done: int) -> None:
-        """Saves if any host wants to, and stops if any was told to."""
-        is_due: int = time.monotonic() - self._saved_at >= self.checkpoint_seconds
-        is_due, signal = cluster.greatest([is_due, max(self.interrupts.arrived, default=0)])
-        if not is_due and not signal:
-            return
+    def _ends_after(self, epoch: int) -> bool:
+        loss = mean_loss(*self.totals[epoch - 1])
+        self.job.progress.say(f"Epoch {epoch}/{self.pace.epochs}: mean loss {loss:.4f}")
+        if self.on_epoch is None:
+            return False
+        tables = self.backend.tables()
+        health.check_values(tables, self.pace.learning_rate)
+        with contextlib.ExitStack() as failure:
+            if self.saver:
+                failure.enter_context(
+                    self.saver.keeping(lambda: self._checkpoint(self.backend.state()))
+                )
+            is_enough = bool(self.on_epoch(epoch, tables, loss))
+        return bool(cluster.greatest([is_enough])[0])
+
+    def _checkpoint(self, state: State) -> Checkpoint:
         self._read_losses(leave=0)
-        checkpoint = Checkpoint(self._checked_state(), chunks_done, self._totals, self.remembered)
-        try:
-            output.save_checkpoint(checkpoint, is_last=bool(signal))
-        except (OSError, InputError) as error:
-            failure = f"A checkpoint cannot be written to {output.folder} ({error})."
-            if signal:
-                raise TrainingError(
-                    f"Stopped. {failure} Any earlier one is still whole."
-                ) from error
-            logging.getLogger(__name__).warning(f"{failure} Training goes on.")
-        self._saved_at = time.monotonic()
-        if signal:
-            self.interrupts.arrived.append(signal)
-            self.progress.say("Stopped, with a checkpoint. The same command resumes.")
-            raise StoppedError("Training was stopped. The same call resumes it.")
-
-    def _checked_state(self) -> State:
-        state = self.backend.state()
-        health.check_values(state, self.pace.learning_rate)
-        return state
+        health.check_values(state.tables, self.pace.learning_rate)
+        steps = self.steps_done, self.pace.steps_per_epoch
+        return Checkpoint(state, *steps, self.totals, self.job.remembered)
 
 
 def mean_loss(loss: float, weight: float) -> float:

@@ -63,7 +63,7 @@ class Output:
         with cluster.refusing_together():
             self._checkpoints = Checkpoints(self.folder, identity, self._overwrite)
             checkpoint = self._checkpoints.latest()
-        position = checkpoint and checkpoint.chunks_done
+        position = checkpoint and checkpoint.steps_done
         cluster.require_same(position, "output folder, on storage that they share")
         return checkpoint
 

@@ -4,7 +4,7 @@ import contextlib
 import time
 from collections.abc import Iterator
 
-from w2vjax.models.model import Batches
+from w2vjax.sampling.batches import Batches
 from w2vjax.system import terminal
 
 
@@ -17,13 +17,13 @@ class Progress:
             terminal.say(message)
 
     @contextlib.contextmanager
-    def bar(self, batches: Batches, epochs: int, chunks_done: int) -> Iterator[None]:
-        self._chunk_volume = batches.volume / batches.chunks
+    def bar(self, batches: Batches, epochs: int, epoch_steps: int, done: int) -> Iterator[None]:
+        self._step_volume = batches.volume / epoch_steps
         self._times: list[float] = []
         self._bar = terminal.progress_bar(
             batches.unit,
             total=batches.volume * epochs + 0.5,  # Shares of an epoch may round to just over it.
-            initial=chunks_done * self._chunk_volume,
+            initial=done * self._step_volume,
             disable=not self._shown,
         )
         with self._bar:
@@ -31,11 +31,9 @@ class Progress:
 
     def advance(self) -> None:
         self._times.append(time.perf_counter())
-        self._bar.update(self._chunk_volume)
+        self._bar.update(self._step_volume)
 
     def sustained_speed(self) -> float | None:
-        """Words or cells a second from the end of the first chunk, which includes compiling."""
+        """Words or cells a second from the end of the first step, which includes compiling."""
         later = len(self._times) - 1
-        return (
-            later * self._chunk_volume / (self._times[-1] - self._times[0]) if later > 0 else None
-        )
+        return later * self._step_volume / (self._times[-1] - self._times[0]) if later > 0 else None

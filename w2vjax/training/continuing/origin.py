@@ -8,10 +8,11 @@ from typing import Any, NoReturn
 import numpy as np
 import xxhash
 
-from w2vjax.engine.state import MAX_VALUE
 from w2vjax.errors import InputError
 from w2vjax.loading import load_without_options
-from w2vjax.models.model import KeyedRows, Model
+from w2vjax.models.model import Model
+from w2vjax.models.state import MAX_VALUE
+from w2vjax.models.tables import KeyedRows
 from w2vjax.run import Run
 from w2vjax.settings import Default
 from w2vjax.storage.arrays import checksum

@@ -13,15 +13,14 @@ import numpy as np
 
 from w2vjax.corpus import Corpus
 from w2vjax.counts import Cooccurrences
-from w2vjax.engine.state import State
 from w2vjax.errors import InputError
-from w2vjax.models.model import KeyedRows, Table
+from w2vjax.models.state import State
+from w2vjax.models.tables import KeyedRows, Table, table_bytes
+from w2vjax.options import Training
 from w2vjax.system import memory
 from w2vjax.training.continuing.estimates import Contexts, occurrences
 from w2vjax.training.continuing.matching import respelt
 from w2vjax.training.continuing.origin import Origin
-from w2vjax.training.options import Training
-from w2vjax.training.placement import table_bytes
 from w2vjax.training.progress import Progress
 from w2vjax.vectors import Vectors
 from w2vjax.vectors.search import unit_rows
@@ -44,7 +43,7 @@ class Start:
     Attributes:
         data: The new text, with old words spelt as their keys are.
         merged_words: The old words in their order, and then the new ones.
-        stats: What was matched and, after `merge`, how far it moved.
+        merged_counts: How often each of those has occurred, in the old text and the new.
     """
 
     def __init__(
@@ -58,8 +57,10 @@ class Start:
         self._is_old = self._places >= 0
         new_words = [word for word, is_old in zip(words, self._is_old, strict=True) if not is_old]
         self.merged_words = origin.words + new_words
+        self.merged_counts = np.concatenate([origin.counts, data.word_counts[~self._is_old]])
+        self.merged_counts[self._places[self._is_old]] += data.word_counts[self._is_old]
         self._anchors: dict[str, _Anchor] = {}
-        self.stats: dict[str, Any] = {
+        self._stats: dict[str, Any] = {
             "old_words": len(words) - len(new_words),
             "respelt_words": len(spellings),
             "new_words": len(new_words),
@@ -94,12 +95,12 @@ class Start:
         tables: dict[str, Table],
         merged_tables: dict[str, Table],
         trained: dict[str, np.ndarray],
-    ) -> tuple[Vectors, dict[str, np.ndarray], np.ndarray]:
-        """Vectors, values and counts for `merged_words`, whose tables are `merged_tables`."""
+    ) -> tuple[Vectors, dict[str, np.ndarray]]:
+        """Vectors and values for `merged_words`, whose tables are `merged_tables`."""
         origin, merged = self._origin, {}
         for name, table in merged_tables.items():
             values, keys = trained[name], tables[name].keys
-            if anchor := self._anchors.pop(name, None):
+            if anchor := self._anchors.get(name):
                 values = anchor.values + anchor.freedom * (values - anchor.values)
             merged[name] = values = values / np.float32(origin.scales.get(name, 1))
             if not isinstance(keys, int):
@@ -112,11 +113,13 @@ class Start:
         old = len(origin.words)
         if self._training.freeze:  # Vectors that are sums of rows come back only to rounding.
             vectors.vectors = frozen(np.vstack([origin.vectors.vectors, vectors.vectors[old:]]))
-        else:
+        return vectors, merged
+
+    def report(self, vectors: Vectors) -> dict[str, Any]:
+        """What was matched, and how far it has moved to the merged `vectors`."""
+        if not self._training.freeze:
             self._report_moves(vectors)
-        counts = np.concatenate([origin.counts, self.data.word_counts[~self._is_old]])
-        counts[self._places[self._is_old]] += self.data.word_counts[self._is_old]
-        return vectors, merged, counts
+        return self._stats
 
     def _report_matches(self, spellings: dict[Any, Any]) -> None:
         seen, words, keys = occurrences(self.data), self.data.words, self._origin.words
@@ -129,8 +132,8 @@ class Start:
                 f"start_from has the words of only {share:.1%} of the new text. {contrast}"
             )
         self._progress.say(
-            f"start_from has {self.stats['old_words']:,} of the text's words ({share:.0%} of its "
-            f"tokens), and {self.stats['new_words']:,} are new."
+            f"start_from has {self._stats['old_words']:,} of the text's words ({share:.0%} of its "
+            f"tokens), and {self._stats['new_words']:,} are new."
         )
         for word, key in list(spellings.items())[:1]:
             self._progress.say(
@@ -143,7 +146,7 @@ class Start:
         before, after = (unit_rows(x.vectors[places]) for x in (self._origin.vectors, vectors))
         cosines = np.where(before.any(axis=1), np.vecdot(before, after), 1)
         median, least = float(np.median(cosines)), float(cosines.min())
-        self.stats |= {"median_cosine": median, "least_cosine": least}
+        self._stats |= {"median_cosine": median, "least_cosine": least}
         self._progress.say(
             f"The old words in the text have a median cosine of {median:.3f} with their start. "
             f"{self.merged_words[places[cosines.argmin()]]!r} moved most, to {least:.2f}."

@@ -1,26 +1,35 @@
-"""What training changes: the tables and their AdaGrad accumulators."""
+"""What training changes, as NumPy arrays on the host."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from w2vjax.models.model import Table
+from w2vjax.models.tables import Table
 
 # Trained values are rarely above 10. One beyond this means that the run has diverged.
 MAX_VALUE = 1000
 
 
 class State(NamedTuple):
-    """Arrays of float32, by table. An infinite accumulator freezes its row."""
+    """Arrays by name.
+
+    Attributes:
+        tables: Their values.
+        accumulators: `Table.accumulator`, for each row. An infinite one freezes its row.
+        layers: The parameters of Flax layers in the loss.
+        optimizer: The optimiser's state. What is missing starts afresh.
+    """
 
     tables: dict[str, Any]
     accumulators: dict[str, Any]
+    layers: dict[str, Any]
+    optimizer: dict[str, Any]
 
 
 def initial_state(tables: dict[str, Table], seed: int) -> State:
     """Drawn on the host, so that every backend starts from the same values."""
     random = np.random.default_rng(seed)
-    state = State({}, {})
+    state = State({}, {}, {}, {})
     for name, table in tables.items():
         state.tables[name] = initial_rows(table, table.rows, random)
         state.accumulators[name] = np.full(table.rows, table.accumulator, np.float32)
@@ -34,8 +43,3 @@ def initial_rows(table: Table, count: int, random: np.random.Generator) -> np.nd
         values -= 0.5
         values *= 2 * table.spread
     return values
-
-
-def largest_value(state: State) -> float:
-    """The greatest magnitude in any table, or NaN."""
-    return float(np.abs([(table.min(), table.max()) for table in state.tables.values()]).max())

@@ -34,8 +34,17 @@ def code_fingerprint(model: object) -> str | None:
     packages = {_package(kind.__module__) for kind in classes} - set(sys.stdlib_module_names)
     if not packages:
         return None
+    return _digest(type(model), packages)
+
+
+def optimizer_fingerprint(optimizer: object) -> str | None:
+    """An optimiser's settings lie in the closures of optax's functions, so those are followed."""
+    return None if optimizer is None else _digest(optimizer, {"optax"})
+
+
+def _digest(value: object, packages: set[str]) -> str:
     digest = xxhash.xxh3_128()
-    for part in _Walk(packages).parts(type(model), frozenset()):
+    for part in _Walk(packages).parts(value, frozenset()):
         digest.update(part.encode(errors="backslashreplace") + b"\0")
     return digest.hexdigest()
 

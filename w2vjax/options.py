@@ -35,9 +35,9 @@ class Training(Resources):
     seed: int = setting(0, "The same seed gives the same bits.", minimum=0, maximum=2**63 - 1)
     batch_size: int | None = setting(
         None,
-        "Tokens or cells in a step. By default as many as the hardware and the data allow.",
+        "Tokens or cells in a step. By default the run has several hundred steps.",
         minimum=1,
-        maximum=2**20,
+        maximum=2**24,
     )
     freeze: bool = setting(False, "Keep the vectors from start_from as they are.")
     inertia: float = setting(
@@ -48,11 +48,11 @@ class Training(Resources):
     )
     devices: int | None = setting(
         None,
-        "Run through XLA on this many devices. By default one, unless the tables need more.",
+        "Run through XLA on this many devices. By default as many as make the run faster.",
         minimum=1,
     )
     split_tables: bool = setting(
-        False, "Give each device a share of the rows, even where each could hold them all."
+        False, "Give each device a share of the rows, also under an optimizer of your own."
     )
     checkpoint_seconds: float = setting(
         600.0, "The time between checkpoints in the output folder.", minimum=0

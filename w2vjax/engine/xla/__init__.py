@@ -1,1 +1,0 @@
-"""The step as compiled JAX code, for every model, on any number of devices."""

@@ -1,0 +1,48 @@
+"""What a loss's kernel is given, and what it must do."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from w2vjax.kernels.atomics import fetch_and_add
+from w2vjax.kernels.simd import helper
+from w2vjax.kernels.sums import Sums
+from w2vjax.sampling.batches import Batch
+
+
+class Lookup(NamedTuple):
+    """One table in one step."""
+
+    ids: np.ndarray  # [groups, slots] with -1 for none.
+    rows: np.ndarray  # [ids + 1, columns] padded to whole cache lines. The last row is zeros.
+    sums: Sums
+
+
+class Task(NamedTuple):
+    """One thread's part in a step."""
+
+    lookups: tuple[Lookup, ...]  # In the order of the model's tables.
+    losses: np.ndarray  # [groups, 2] for the summed loss, and the weight of its examples.
+    claimed: np.ndarray  # [1] how many groups the threads have claimed.
+    thread: int
+
+
+class Kernel(NamedTuple):
+    """Code that adds a loss's gradients to the sums, for as many groups as it can `claim`.
+
+    Attributes:
+        new_runner: Takes a batch of the usual shapes and a table's width. Makes the function that
+            one thread calls in each step, with buffers of its own.
+        bound: More than any value of one slot's gradient, in a run that does not diverge.
+    """
+
+    new_runner: Callable[[Batch, int], Callable[[Task, Batch], None]]
+    bound: float
+
+
+@helper
+def claim(claimed: np.ndarray, count: int, total: int) -> tuple[int, int]:
+    """The next `count` of `total` items, as a start and an end. They are equal when none is left."""
+    start = min(fetch_and_add(claimed, 0, count), total)
+    return start, min(start + count, total)

@@ -1,0 +1,1 @@
+"""What `train` and `batches` do around the loop: reading, counting, filtering and saving."""

@@ -1,0 +1,227 @@
+"""`train`: from a corpus to a finished run, and to its folder."""
+
+import contextlib
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from w2vjax.errors import InputError
+from w2vjax.models import Model, SkipGram
+from w2vjax.models.tables import Table, table_bytes
+from w2vjax.options import Training
+from w2vjax.recipes.code_fingerprint import code_fingerprint, optimizer_fingerprint
+from w2vjax.recipes.counts import prepared
+from w2vjax.recipes.data import Data, read_data, sorted_options
+from w2vjax.run import Run
+from w2vjax.storage.arrays import checksum
+from w2vjax.storage.files import StrPath
+from w2vjax.system import memory
+from w2vjax.training import cluster, health, placement
+from w2vjax.training.continuing import Origin, Start
+from w2vjax.training.devices import available_devices
+from w2vjax.training.fitting import Extras, fit, untrained_loss
+from w2vjax.training.identity import Identity, identity_of
+from w2vjax.training.interrupts import Interrupts
+from w2vjax.training.job import Job
+from w2vjax.training.loop import mean_loss
+from w2vjax.training.output import Output
+from w2vjax.training.saver import Saver
+from w2vjax.vectors import Vectors
+from w2vjax.vectors.vectors import frozen
+
+OnEpoch = Callable[[int, Vectors, float], Any]
+
+_MANIFEST_BYTES = 2**16
+_COMPILED_BYTES = 2**27
+
+
+@cluster.explaining_failures()
+def train(
+    corpus: Any,
+    model: Model | None = None,
+    *,
+    output: StrPath | None = None,
+    start_from: Any = None,
+    optimizer: Any = None,
+    on_epoch: OnEpoch | None = None,
+    **options: Any,
+) -> Run:
+    """Trains word vectors.
+
+    Args:
+        corpus: Anything that `Corpus.read` takes: a path or paths, `"demo"`, an iterable of strings
+            or token lists, or a `Corpus`. GloVe also takes `Cooccurrences`, their folder, or a
+            SciPy sparse matrix.
+        model: `SkipGram()` by default.
+        output: A folder for checkpoints and the finished run. The same call again resumes from
+            the last checkpoint, or returns the finished run.
+        start_from: A run, vectors or the path of either, to go on from.
+        optimizer: Any optax optimiser, or a function from the run's number of steps to one.
+        on_epoch: Is called after each epoch with its number from 1, the vectors so far and the
+            epoch's mean loss. A true result ends the run there.
+        **options: The fields of `Training` (epochs, seed, workers and so on) and of `Reading`
+            (min_count, max_vocab, tokenizer and so on).
+    """
+    model = SkipGram() if model is None else model
+    training, reading = sorted_options(model, options)
+    _check_extras(model, training, start_from, optimizer, on_epoch)
+    job = Job(training)
+    # A signal that was put off acts last, when the folder's lock is gone.
+    with (
+        Interrupts() as interrupts,
+        memory.limited_to(training.memory_limit),
+        contextlib.ExitStack() as held,
+    ):
+        folder = None if output is None else held.enter_context(Output(output, training.overwrite))
+        available_devices(model.has_kernel and optimizer is None, training)
+        stored = folder.stored_identity() if folder else {}
+        origin = None
+        if start_from is not None:
+            origin = Origin(start_from, model, stored.get("start_from"))
+            model = origin.model
+        if stored and "optimizer" not in stored:  # It is from before these defaults changed.
+            model = model.with_former_defaults()
+        with job.stage("reading"):
+            data = read_data(corpus, reading, job.workers, origin, folder and folder.folder)
+        job.progress.say(repr(data).strip("<>"))
+        job.inputs = model.read_inputs(data.words)
+        settings = _settings(model, job, data, origin, optimizer)
+        identity = identity_of(settings)
+        cluster.require_same(identity, "corpus and settings")
+        if folder and folder.is_finished:
+            run = _finished_run(folder, identity, on_epoch)
+            job.progress.say(f"The run in {output} is already complete.")
+            return run
+        start = origin and Start(origin, data, training, job.progress)
+        data = start.data if start else data
+        extras = Extras(
+            optimizer, start=start, saver=folder and _saver(folder, identity, interrupts, job)
+        )
+        run = _run(data, model, job, settings, extras, on_epoch, folder)
+        if folder and cluster.index() == 0:
+            folder.save(run)
+            job.progress.say(f"Saved to {output}.")
+        return run
+
+
+def _check_extras(
+    model: Model, training: Training, start_from: Any, optimizer: Any, on_epoch: Any
+) -> None:
+    if start_from is None and (training.freeze or training.inertia != Training.inertia):
+        name = "freeze" if training.freeze else "inertia"
+        raise InputError(f"{name} has no effect without start_from.")
+    if on_epoch is not None and not callable(on_epoch):
+        raise InputError(
+            f"on_epoch must be a function of (epoch, vectors, loss), not {on_epoch!r}."
+        )
+    if optimizer is None:
+        return
+    is_maker = callable(optimizer) and not str(getattr(optimizer, "__module__", "")).startswith(
+        "optax"
+    )
+    if not is_maker and not hasattr(optimizer, "update"):
+        raise InputError(
+            f"optimizer must be such as optax.adam(0.03), or a function from the number of steps "
+            f"to one, not {optimizer!r:.80}."
+        )
+    if model.learning_rate is not None:
+        raise InputError("learning_rate has no effect with optimizer, which has its own rate.")
+
+
+def _finished_run(folder: Output, identity: Identity, on_epoch: OnEpoch | None) -> Run:
+    run = folder.finished_run(identity)
+    if run.stats.get("stopped_early") and on_epoch is None:
+        raise InputError(
+            f"{folder.folder} holds a run that on_epoch stopped after epoch {len(run.losses)}. "
+            "Open it with w2vjax.Run.load, choose another folder, or pass overwrite."
+        )
+    return run
+
+
+def _saver(folder: Output, identity: Identity, interrupts: Interrupts, job: Job) -> Saver:
+    resumed = folder.last_checkpoint(identity)
+    if resumed:
+        job.remembered = {name: array.copy() for name, array in resumed.remembered.items()}
+    return Saver(folder, resumed, job.training.checkpoint_seconds, interrupts, job.progress)
+
+
+def _run(
+    data: Data,
+    model: Model,
+    job: Job,
+    settings: dict[str, Any],
+    extras: Extras,
+    on_epoch: OnEpoch | None,
+    folder: Output | None,
+) -> Run:
+    start, saver = extras.start, extras.saver
+    if model.learning_rate:
+        health.warn_of_an_odd_rate(model.learning_rate, model.default_rate)
+    tables = model.tables(data.words)
+    words = start.merged_words if start else data.words
+    final_tables = model.tables(words) if start else tables
+    if start:
+        advice = "Start from fewer vectors, as w2vjax.load(path, limit=...) gives."
+        left_by_training = 2 * table_bytes(tables) + _COMPILED_BYTES
+        memory.require(_result_bytes(model, final_tables) + left_by_training, "The result", advice)
+    if folder:
+        folder.reserve(_result_bytes(model, final_tables) + _text_bytes(words, settings))
+    placement.require_host_memory(tables)
+
+    def result(values: dict[str, np.ndarray]) -> tuple[Vectors, dict[str, np.ndarray]]:
+        if start:
+            return start.merge(tables, final_tables, values)
+        return model.vectors(words, tables, values), values
+
+    if on_epoch:
+        extras = extras._replace(
+            on_epoch=lambda epoch, values, loss: on_epoch(epoch, result(values)[0], loss)
+        )
+    last = fit(*prepared(model, data, job), tables, job, extras)
+    losses = [mean_loss(*sums) for sums in last.totals]
+    with saver.keeping(lambda: last) if saver else contextlib.nullcontext():
+        vectors, values = result(last.state.tables)
+        if start:
+            job.stats["start_from"] = start.report(vectors)
+        else:
+            seed, ends = job.training.seed, (untrained_loss(job), losses[-1])
+            health.warn_if_untrained(values, tables, seed, ends, model.advice_if_untrained())
+    arrays = {name: frozen(array) for name, array in (values | last.state.layers).items()}
+    counts = start.merged_counts if start else data.word_counts.copy()
+    return Run(vectors, arrays, counts, losses, settings, job.stats)
+
+
+def _settings(
+    model: Model, job: Job, data: Data, origin: Origin | None, optimizer: Any
+) -> dict[str, Any]:
+    from_data = model.settings_from(data)
+    return {
+        "model": {"name": model.name, **dataclasses.asdict(model), **from_data},
+        "from_data": list(from_data),
+        "training": dataclasses.asdict(job.training),
+        "corpus": data.settings,
+        "fingerprints": {
+            "corpus": data.fingerprint,
+            "word_counts": checksum(data.word_counts),
+            "start_from": origin.fingerprint if origin else None,
+            "inputs": checksum(*job.inputs.values()),
+            "code": code_fingerprint(model),
+            "optimizer": optimizer_fingerprint(optimizer),
+        },
+    }
+
+
+def _result_bytes(model: Model, tables: dict[str, Table]) -> int:
+    """Those of the tables, and of the vectors unless they are one of them."""
+    is_table = type(model).vectors is Model.vectors and not any(x.bags for x in tables.values())
+    vectors = 0 if is_table else max(table_bytes({name: x}) for name, x in tables.items())
+    return table_bytes(tables) + vectors
+
+
+def _text_bytes(words: list[Any], settings: dict[str, Any]) -> int:
+    """A little more than a saved run's keys, counts and manifest take."""
+    keys = len(repr(words).encode()) + 8 * len(words)
+    # Indents make the phrases in the settings several times as long.
+    return keys + 6 * len(repr(settings)) + _MANIFEST_BYTES

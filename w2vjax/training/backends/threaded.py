@@ -1,0 +1,76 @@
+"""The step for one CPU device. XLA keeps about one core busy, so threads each call it.
+
+They differentiate the pieces of a batch, whose gradients are then added in the batch's order. The
+bits are therefore the same with any number of threads.
+"""
+
+import functools
+import math
+from concurrent.futures import Executor
+from typing import Any
+
+import jax
+import numpy as np
+
+from w2vjax.sampling.batches import Batch, sliced
+from w2vjax.system.threads import ahead
+from w2vjax.training import gradients, steps
+from w2vjax.training.backends import exchange
+from w2vjax.training.backends.shares import Share
+from w2vjax.training.optimizer import RowAdamW
+
+
+class Step:
+    def __init__(self, model: Any, optimizer: Any, pool: Executor, workers: int) -> None:
+        self._model, self._optimizer, self._pool, self._workers = model, optimizer, pool, workers
+
+    def working_bytes(self, state: steps.TrainState, share: Share) -> int:
+        """The state, the fetched rows, their gradients and updates, and each thread's piece."""
+        tables, share, _, sums, key = jax.eval_shape(_begin, state, share)
+        size = gradients.piece_groups(tables, share.batch)
+        piece = {
+            x: jax.ShapeDtypeStruct((size, *y.shape[1:]), y.dtype) for x, y in share.batch.items()
+        }
+        program = _of_piece.lower(self._model, tables, exchange.layers_of(state), piece, key, 0)
+        usage = program.compile().memory_analysis()
+        each = usage.temp_size_in_bytes + 3 * usage.output_size_in_bytes
+        arrays = jax.tree.leaves((state, state.params, tables, sums, sums))
+        return self._workers * each + sum(math.prod(x.shape) * x.dtype.itemsize for x in arrays)
+
+    def __call__(self, state: steps.TrainState, share: Share) -> tuple[steps.TrainState, Any]:
+        tables, share, asked, sums, key = _begin(state, share)
+        layers, size = exchange.layers_of(state), gradients.piece_groups(tables, share.batch)
+        batch = jax.tree.map(np.asarray, share.batch)
+        groups = int(gradients.real_groups(tables, batch, np))
+
+        def differentiate(start: int) -> tuple[gradients.Gradients, Batch]:
+            piece = padded(sliced(batch, slice(start, start + size)), size, tables)
+            own = _of_piece(self._model, tables, layers, piece, key, start // size)
+            return jax.block_until_ready(own), {name: piece[name] for name in tables}
+
+        for own, ids in ahead(differentiate, range(0, groups, size), self._pool, 2 * self._workers):
+            sums = _with_piece(sums, own, ids)
+        return _end(self._optimizer, state, sums, share.requests, asked)
+
+
+@jax.jit
+def _begin(state: steps.TrainState, share: Share) -> Any:
+    tables, share, asked = exchange.fetch(state.params, share)
+    sums = gradients.zeros(tables, exchange.layers_of(state), state.steps_done)
+    return tables, share, asked, sums, steps.step_key(state, None)
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _of_piece(model: Any, tables: Any, layers: Any, piece: Batch, key: Any, number: int) -> Any:
+    return gradients.of_piece(model, tables, layers, piece, jax.random.fold_in(key, number))
+
+
+_with_piece = jax.jit(gradients.with_piece, donate_argnums=0)
+
+
+@functools.partial(jax.jit, static_argnums=0, donate_argnums=1)
+def _end(optimizer: Any, state: steps.TrainState, sums: Any, requests: Any, asked: Any) -> Any:
+    sums = exchange.give_back(sums, requests)
+    if isinstance(optimizer, RowAdamW):
+        return exchange.update_touched(optimizer, state, sums, asked), sums.totals
+    return steps.updated(optimizer, state, exchange.for_all_rows(state, sums, asked)), sums.totals

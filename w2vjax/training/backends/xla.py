@@ -1,0 +1,286 @@
+"""Takes steps through XLA, on any number of devices and hosts."""
+
+import abc
+import dataclasses
+import functools
+import math
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.sharding import Mesh, NamedSharding
+
+from w2vjax.models.model import Model
+from w2vjax.models.module import RANDOM_STREAM, Loss, Objective, Tables
+from w2vjax.models.state import State
+from w2vjax.models.tables import LAYERS, Table
+from w2vjax.sampling.batches import Batch, group_count, padded
+from w2vjax.training import cluster, gradients, steps
+from w2vjax.training.backends import exchange, shares, threaded
+from w2vjax.training.backends.exchange import AXIS
+from w2vjax.training.backends.residence import BY_ROW, WHOLE, Residence
+from w2vjax.training.optimizer import RowAdamW, with_frozen_rows
+from w2vjax.training.rates import Schedule
+
+# Batches differ a little in size. With room to spare, nearly all fit one compiled program.
+_SPARE_SHARE, _SPARE_DEVIATIONS = 1 / 16, 4
+_GROWTH = 1.25
+
+
+class Setup(NamedTuple):
+    model: Model
+    tables: dict[str, Table]
+    optimizer: Any  # The user's, or None.
+    schedule: Schedule
+    seed: int
+    devices: Sequence[Any]
+    pool: Executor
+    workers: int
+
+
+class _Staged(NamedTuple):
+    shares: list[Any]  # For this host's devices.
+    growths: int  # How often the usual sizes must grow to hold them.
+    arrays: Any  # On the devices.
+
+
+def xla_backend(setup: Setup, first_batch: Batch, split: bool) -> "_Backend":
+    """A user's optimiser sees the tables as they are, unless they must be split."""
+    is_copied = setup.optimizer is not None and not split and len(setup.devices) > 1
+    return (_Copied if is_copied else _Split)(setup, first_batch)
+
+
+class _Backend(abc.ABC):
+    batches_ahead = 2
+    is_split: bool
+
+    def __init__(self, setup: Setup, first_batch: Batch) -> None:
+        devices, self._tables = setup.devices, setup.tables
+        kind = f"{len(devices)} x {devices[0].device_kind}".removeprefix("1 x ")
+        self.description, self._setup = f"{kind} through XLA", setup
+        self._model = dataclasses.replace(setup.model, learning_rate=None)  # Any rate, one program.
+        self._mesh = Mesh(np.array(devices), (AXIS,))
+        self._residence = Residence(self._mesh, setup.tables, self.is_split)
+        self._optimizer: Any = (
+            RowAdamW.of(setup.tables, setup.schedule)
+            if setup.optimizer is None
+            else with_frozen_rows(setup.optimizer, tuple(setup.tables))
+        )
+        sizes = np.max([self._sizes(share) for share in self._shares(first_batch)], axis=0)
+        self._usual = [
+            size + math.ceil(_SPARE_SHARE * size) + _SPARE_DEVIATIONS * math.isqrt(size) + 1
+            for size in cluster.greatest(sizes.tolist())
+        ]
+        self._first = self.stage(first_batch)
+        self._layers = _first_layers(self._model, setup.tables, first_batch, setup.seed)
+
+    @abc.abstractmethod
+    def _shares(self, batch: Batch) -> list[Any]:
+        """What each of this host's devices takes."""
+
+    @abc.abstractmethod
+    def _sizes(self, share: Any) -> list[int]: ...
+
+    @abc.abstractmethod
+    def _with_sizes(self, share: Any, sizes: list[int]) -> Any: ...
+
+    @abc.abstractmethod
+    def _program(self, shapes: steps.TrainState) -> Any:
+        """The compiled step: from the state and the shares to the new state and the totals."""
+
+    def lowered(self) -> Any:
+        """The step for batches of the usual size, as `jax.jit(...).lower` gives it."""
+        shapes = self._shapes()
+        return self._program(shapes).lower(shapes, self._first.arrays)
+
+    def working_bytes(self) -> int:
+        """The state's copy for a checkpoint and, on the CPU, what XLA's compiler counts."""
+        shapes = self._shapes()
+        copy = sum(math.prod(x.shape) * x.dtype.itemsize for x in jax.tree.leaves(shapes))
+        if self._mesh.local_devices[0].platform != "cpu":
+            return copy
+        if isinstance(program := self._program(shapes), threaded.Step):
+            return copy + program.working_bytes(shapes, self._first.arrays)
+        usage = self.lowered().compile().memory_analysis()
+        each = usage.temp_size_in_bytes + usage.argument_size_in_bytes
+        return copy + len(self._mesh.local_devices) * each
+
+    def load(self, state: State, steps_done: int) -> None:
+        shapes, put = self._shapes(), self._residence.put
+        layers = self._residence.get(self._layers)
+        params = put(shapes.params, state.tables | layers | state.layers)
+        shardings = self._residence.shardings(shapes.optimizer_state)
+        fresh = jax.jit(self._optimizer.init, out_shardings=shardings)(params)
+        given = state.optimizer | {"steps_done": np.array(steps_done)}
+        given |= {f"tables.{name}.accumulators": x for name, x in state.accumulators.items()}
+        key = np.asarray(_keys(self._setup.seed)[1])
+        rest = put(shapes[2:], {"0": np.array(steps_done), "1": key})
+        self._state = steps.TrainState(params, put(fresh, given), *rest)
+        self._accumulators, self._step = state.accumulators, self._program(shapes)
+
+    def tables(self) -> dict[str, np.ndarray]:
+        return self._residence.get({name: self._state.params[name] for name in self._tables})
+
+    def state(self) -> State:
+        layers = self._residence.get({LAYERS: exchange.layers_of(self._state)})
+        held = self._residence.get(self._state.optimizer_state)
+        optimizer = {name: x for name, x in held.items() if not name.endswith(".accumulators")}
+        return State(self.tables(), self._accumulators, layers, optimizer)
+
+    def finish(self) -> State:
+        layers = self._residence.get({LAYERS: exchange.layers_of(self._state)})
+        self._state = self._state._replace(optimizer_state=None)
+        state = State(self.tables(), self._accumulators, layers, {})
+        del self._state
+        return state
+
+    def stage(self, batch: Batch) -> _Staged:
+        own = self._shares(batch)
+        needed = np.max([self._sizes(share) for share in own], axis=0)
+        growths = 0
+        while (needed > self._grown(growths)).any():
+            growths += 1
+        return _Staged(own, growths, self._put(own, growths))
+
+    def step(self, staged: _Staged) -> jax.Array:
+        (growths,) = cluster.greatest([staged.growths])
+        arrays = staged.arrays if growths == staged.growths else self._put(staged.shares, growths)
+        self._state, totals = self._step(self._state, arrays)
+        return totals
+
+    def _grown(self, growths: int) -> list[int]:
+        return [math.ceil(size * _GROWTH**growths) for size in self._usual]
+
+    def _put(self, own: list[Any], growths: int) -> Any:
+        """Arrays whose first axis runs through all devices' shares."""
+        sharding, devices = NamedSharding(self._mesh, BY_ROW), self._mesh.local_devices
+
+        def put(*arrays: np.ndarray) -> jax.Array:
+            shape = (self._mesh.size * len(arrays[0]), *arrays[0].shape[1:])
+            parts = jax.device_put(list(arrays), devices)
+            return jax.make_array_from_single_device_arrays(shape, sharding, parts)
+
+        return jax.tree.map(put, *(self._with_sizes(x, self._grown(growths)) for x in own))
+
+    def _shapes(self) -> steps.TrainState:
+        rows = self._residence.padded_rows
+        params = {
+            name: jax.ShapeDtypeStruct((rows(table), table.width), jnp.float32)
+            for name, table in self._tables.items()
+        }
+        params |= self._layers
+        scalar, key = jax.ShapeDtypeStruct((), jnp.int32), jax.ShapeDtypeStruct((2,), jnp.uint32)
+        state = steps.TrainState(params, jax.eval_shape(self._optimizer.init, params), scalar, key)
+        return jax.tree.map(
+            lambda x, sharding: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=sharding),
+            state,
+            self._residence.shardings(state),
+        )
+
+
+class _Copied(_Backend):
+    """Each device holds all of the state, and takes the public `step` on its share."""
+
+    is_split = False
+
+    def _shares(self, batch: Batch) -> list[Batch]:
+        return shares.shares_of(batch, len(self._mesh.local_devices))
+
+    def _sizes(self, share: Batch) -> list[int]:
+        return [group_count(share)]
+
+    def _with_sizes(self, share: Batch, sizes: list[int]) -> Batch:
+        return padded(share, sizes[0], self._tables)
+
+    def _program(self, shapes: steps.TrainState) -> Any:
+        return self._compiled
+
+    @functools.cached_property
+    def _compiled(self) -> Any:
+        module = Loss(self._model, Tables(self._tables))
+        step = functools.partial(steps.step_with_totals, module, self._optimizer, axis_name=AXIS)
+        return jax.jit(_on_each(step, self._mesh, (WHOLE, BY_ROW), WHOLE), donate_argnums=0)
+
+
+class _Split(_Backend):
+    """Each device owns some rows, and only those that a batch needs travel; see `exchange`."""
+
+    is_split = True
+
+    def _shares(self, batch: Batch) -> list[shares.Share]:
+        own = shares.shares_of(batch, len(self._mesh.local_devices))
+        return [shares.with_requests(share, self._tables, self._mesh.size) for share in own]
+
+    def _sizes(self, share: shares.Share) -> list[int]:
+        return shares.sizes_of(share)
+
+    def _with_sizes(self, share: shares.Share, sizes: list[int]) -> shares.Share:
+        return shares.with_sizes(share, sizes, self._tables)
+
+    def _program(self, shapes: steps.TrainState) -> Any:
+        setup = self._setup
+        if self._mesh.size == 1 and setup.devices[0].platform == "cpu":
+            return threaded.Step(self._model, self._optimizer, setup.pool, setup.workers)
+        leaves, structure = jax.tree.flatten(self._residence.specs(shapes))
+        return _split_step(self._model, self._optimizer, self._mesh, structure, tuple(leaves))
+
+
+@functools.lru_cache(maxsize=32)
+def _split_step(model: Model, optimizer: Any, mesh: Mesh, structure: Any, leaves: Any) -> Any:
+    specs = jax.tree.unflatten(structure, leaves)
+
+    def differentiate(state: steps.TrainState, share: shares.Share) -> Any:
+        tables, share, asked = exchange.fetch(state.params, share)
+        layers, key = exchange.layers_of(state), steps.step_key(state, AXIS)
+        sums = gradients.of_batch(model, tables, layers, share.batch, key)
+        sums = exchange.give_back(sums, share.requests)
+        return gradients.Gradients(sums.tables, *jax.lax.psum(sums[1:], AXIS)), asked
+
+    def with_row_adamw(state: steps.TrainState, share: shares.Share) -> Any:
+        sums, asked = differentiate(state, share)
+        return exchange.update_touched(
+            dataclasses.replace(optimizer, axis_name=AXIS), state, sums, asked
+        ), sums.totals
+
+    def by_row(state: steps.TrainState, share: shares.Share) -> gradients.Gradients:
+        return exchange.for_all_rows(state, *differentiate(state, share))
+
+    def with_any(state: steps.TrainState, share: shares.Share) -> Any:
+        # Outside `shard_map`, an optimiser sees whole arrays, as a global norm must.
+        out_specs = gradients.Gradients(BY_ROW, WHOLE, WHOLE)  # type: ignore[arg-type]
+        sums = _on_each(by_row, mesh, (specs, BY_ROW), out_specs)(state, share)
+        return steps.updated(optimizer, state, sums), sums.totals
+
+    step = with_any
+    if isinstance(optimizer, RowAdamW):
+        step = _on_each(with_row_adamw, mesh, (specs, BY_ROW), (specs, WHOLE))
+    shardings = jax.tree.map(functools.partial(NamedSharding, mesh), (specs, WHOLE))
+    return jax.jit(step, donate_argnums=0, out_shardings=shardings)
+
+
+def _on_each(function: Any, mesh: Mesh, in_specs: Any, out_specs: Any) -> Any:
+    return jax.shard_map(
+        function, mesh=mesh, in_specs=in_specs, out_specs=out_specs, check_vma=False
+    )
+
+
+def _keys(seed: int) -> np.ndarray:
+    """For the layers' first values, and for the steps."""
+    return np.random.default_rng([seed, 1]).integers(2**32, size=(2, 2), dtype=np.uint32)
+
+
+def _first_layers(model: Model, tables: dict[str, Table], batch: Batch, seed: int) -> Any:
+    """`{LAYERS: parameters}` if the loss calls any Flax layers that have some."""
+
+    def initialise(key: jax.Array) -> Any:
+        group = jax.tree.map(lambda x: jnp.zeros((1, *x.shape[1:]), x.dtype), batch)
+        rows = {x: jnp.zeros((*group[x].shape, table.width)) for x, table in tables.items()}
+        return Objective(model).init({"params": key, RANDOM_STREAM: key}, rows, group)
+
+    key = _keys(seed)[0]
+    if not jax.eval_shape(initialise, key):
+        return {}
+    return {LAYERS: jax.jit(initialise)(key)["params"]}
