@@ -7,6 +7,7 @@ from w2vjax.run import MANIFEST, Run, load_vectors
 from w2vjax.storage.files import StrPath, expanded, open_binary
 from w2vjax.vectors import fasttext, projector, word2vec
 from w2vjax.vectors.reader import Loading, collect
+from w2vjax.vectors.subwords import SubwordVectors
 from w2vjax.vectors.vectors import Vectors
 
 
@@ -32,7 +33,8 @@ def load(path: StrPath, **options: Any) -> Vectors:
         return vectors.head(loading.limit) if loading.limit else vectors
     with open_binary(path) as file:
         if file.peek().startswith(fasttext.MAGIC):
-            return fasttext.read(path, file, loading)
+            keys, matrix, subwords = fasttext.read(path, file, loading)
+            return SubwordVectors(keys, matrix, subwords) if subwords else Vectors(keys, matrix)
         return Vectors(*collect(path, word2vec.read_batches(path, file, loading), loading))
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from w2vjax.vectors import Subwords, SubwordVectors, Vectors
-from w2vjax.vectors.subwords import ngram_buckets
+from w2vjax.vectors.ngrams import ngram_buckets
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 
 from w2vjax import load
 from w2vjax.errors import InputError
-from w2vjax.vectors.subwords import ngram_buckets
+from w2vjax.vectors.ngrams import ngram_buckets
 
 WORDS = ["king", "北京", "kingdoms", "naïveté", "北京市", "ночь😀", "zzz"]
 

@@ -14,7 +14,16 @@ from numpy.testing import assert_array_equal
 from w2vjax import load
 from w2vjax.errors import InputError
 from w2vjax.storage.files import COMPRESSIONS
-from w2vjax.vectors import Vectors, binary_rows, fasttext, lines, projector, reader, word2vec
+from w2vjax.vectors import (
+    Vectors,
+    binary_rows,
+    exportable,
+    fasttext,
+    lines,
+    projector,
+    reader,
+    word2vec,
+)
 from w2vjax.vectors.exporting import FORMATS
 
 GENSIM_OPTIONS = {"word2vec": {}, "word2vec-binary": {"binary": True}, "glove": {"no_header": True}}
@@ -92,7 +101,7 @@ def test_wild_values_that_start_with_a_space_are_no_part_of_a_key(tmp_path):
 @pytest.mark.parametrize("format", FORMATS)
 @pytest.mark.parametrize("options", [{}, {"limit": 50}, {"limit": 999}, {"mmap": True}])
 def test_files_of_many_pieces(vectors, tmp_path, monkeypatch, format, options):
-    for module in (binary_rows, fasttext, lines, projector, word2vec):
+    for module in (binary_rows, exportable, fasttext, lines, projector, word2vec):
         monkeypatch.setattr(module, "PIECE_BYTES", 332)
     vectors.export(tmp_path / "out", format)
     assert_same(load(tmp_path / "out", **options), vectors.head(options.get("limit", 999)))

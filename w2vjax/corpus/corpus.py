@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from w2vjax.corpus.breaks import BREAK
 from w2vjax.corpus.reading import Reading
 from w2vjax.errors import InputError
 from w2vjax.storage.atomic import atomic_files
@@ -19,8 +20,6 @@ from w2vjax.storage.manifests import Manifest
 from w2vjax.storage.outputs import claimed_folder
 from w2vjax.storage.streaming import pieces
 from w2vjax.system.threads import thread_count
-
-BREAK = -1
 
 # For each pass, the pairs of words that it joins.
 Phrases = Sequence[Sequence[Sequence[str]]]
@@ -79,7 +78,7 @@ class Corpus:
             from w2vjax.corpus.pipeline import encode  # It imports numba.
 
             skipped = None if skip is None else expanded(skip).resolve()
-            return encode(source, options, threads, set(keep), known_phrases, skipped)
+            return Corpus(*encode(source, options, threads, set(keep), known_phrases, skipped))
 
         corpus = _opened(_unwrapped(source))
         asked = {name: value for name, value in options.as_json().items() if name in reading}

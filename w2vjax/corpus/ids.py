@@ -4,7 +4,7 @@ import numpy as np
 import numpy.typing as npt
 
 from w2vjax.caching.compiling import compiled
-from w2vjax.corpus.corpus import BREAK
+from w2vjax.corpus.breaks import BREAK
 from w2vjax.storage.scratch import Spool
 from w2vjax.system import memory
 

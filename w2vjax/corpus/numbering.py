@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from w2vjax.corpus.corpus import BREAK
+from w2vjax.corpus.breaks import BREAK
 from w2vjax.corpus.ids import new_spool, tally
 from w2vjax.corpus.reading import Tokenizer
 from w2vjax.corpus.scanner import Scanner

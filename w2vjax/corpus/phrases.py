@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from w2vjax.caching.compiling import compiled
-from w2vjax.corpus.corpus import BREAK
+from w2vjax.corpus.breaks import BREAK
 from w2vjax.corpus.ids import new_spool, tally
 from w2vjax.corpus.numbering import Numbered
 from w2vjax.corpus.reading import Reading

@@ -2,11 +2,12 @@
 
 import itertools
 import logging
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from pathlib import Path
 from typing import Any
 
-from w2vjax.corpus.corpus import Corpus, Phrases
+import numpy as np
+
 from w2vjax.corpus.numbering import number_text, number_tokens
 from w2vjax.corpus.phrases import join_phrases, learn_phrases
 from w2vjax.corpus.reading import Reading
@@ -19,9 +20,10 @@ def encode(
     reading: Reading,
     workers: int,
     keep: Set[Any],
-    known_phrases: Phrases | None,
+    known_phrases: Sequence[Sequence[Sequence[str]]] | None,
     skipped: Path | None,
-) -> Corpus:
+) -> tuple[np.ndarray, list[Any], np.ndarray, dict[str, Any]]:
+    """The ids, words, counts and settings of a `Corpus`, whose `read` explains the arguments."""
     settings = reading.as_json()
     parts = read_source(source, reading, skipped)
     first = next(parts, "")
@@ -46,4 +48,4 @@ def encode(
     settings["known_phrases"] = passes
 
     corpus = cut_vocabulary(corpus, reading, keep)
-    return Corpus(corpus.ids.array(writable=True), corpus.words.tolist(), corpus.counts, settings)
+    return corpus.ids.array(writable=True), corpus.words.tolist(), corpus.counts, settings

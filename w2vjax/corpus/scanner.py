@@ -13,7 +13,7 @@ import numpy as np
 from numba import uint64
 
 from w2vjax.caching.compiling import compiled
-from w2vjax.corpus.corpus import BREAK
+from w2vjax.corpus.breaks import BREAK
 from w2vjax.corpus.ids import renumber
 from w2vjax.corpus.tokenizers import BYTE_ORDER_MARK, marks, normalise
 from w2vjax.system import memory

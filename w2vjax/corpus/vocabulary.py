@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from w2vjax.corpus.corpus import BREAK
+from w2vjax.corpus.breaks import BREAK
 from w2vjax.corpus.ids import renumber
 from w2vjax.corpus.numbering import Numbered
 from w2vjax.corpus.reading import Reading

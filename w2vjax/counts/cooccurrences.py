@@ -23,7 +23,7 @@ from w2vjax.storage.streaming import PIECE, pieces, release, row_ranges
 from w2vjax.system import memory
 from w2vjax.system.threads import in_order, thread_count
 
-FORMATS = {"native": native, "stanford": stanford}
+FORMATS = ("native", "stanford")
 
 _SORTING_BYTES = 48  # For each cell of a SciPy matrix.
 _THINNING_BYTES = 32  # For each cell of a piece.
@@ -96,7 +96,7 @@ class Cooccurrences:
         """Opens a folder in the native format or in Stanford's, and checks every cell."""
         directory = expanded(directory)
         if native.MANIFEST.is_in(directory):
-            return native.read(directory, cls)
+            return cls._load_native(directory)
         if not (records := stanford.records_path(directory)):
             raise InputError(
                 f"{directory} is not a folder of counts. Give one that `w2vjax cooccur` wrote, "
@@ -105,6 +105,18 @@ class Cooccurrences:
         words, word_counts = stanford.read_vocabulary(directory / stanford.VOCABULARY)
         cells = stanford.read_cells(records, len(words), memory.available(memory_limit))
         return cls(*cells, words, word_counts)
+
+    @classmethod
+    def _load_native(cls, directory: Path) -> Self:
+        saved, arrays = native.read(directory)
+        with native.MANIFEST.explaining_damage(directory):
+            cells = arrays["offsets"].copy(), arrays["columns"], arrays["values"]
+            words, settings = list(saved["words"]), dict(saved["settings"])
+            counts = cls(*cells, words, arrays["word_counts"].copy(), settings)
+            counts.check()
+            if counts.fingerprint != saved["fingerprint"]:
+                raise ValueError("its content does not match its checksum")
+        return counts
 
     @staticmethod
     def exists(path: StrPath) -> bool:
@@ -234,4 +246,8 @@ def write_counts(counts: Cooccurrences, folder: Path, format: str) -> None:
     if (folder / stanford.RECORDS).is_file():  # Without it, a vocab.txt is the user's own.
         outdated += stanford.FILES
     with atomic_files(folder, outdated) as new:
-        FORMATS[format].write(counts, new)
+        if format == "stanford":
+            stanford.write(new, counts.words, counts.word_counts, counts.blocks())
+        else:
+            fields = {name: getattr(counts, name) for name in ("fingerprint", "settings", "words")}
+            native.write(new, fields, {name: getattr(counts, name) for name in native.ARRAYS})

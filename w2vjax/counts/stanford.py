@@ -2,9 +2,8 @@
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,9 +11,6 @@ from w2vjax.counts.cells import Block, Cells, block_of, first_bad_value, offsets
 from w2vjax.errors import InputError
 from w2vjax.storage.streaming import PIECE, row_ranges
 from w2vjax.vectors.lines import text_lines
-
-if TYPE_CHECKING:
-    from w2vjax.counts.cooccurrences import Cooccurrences
 
 VOCABULARY = "vocab.txt"
 RECORDS = "cooccurrence.bin"
@@ -41,12 +37,17 @@ def check_words(words: list[str | int]) -> None:
             )
 
 
-def write(counts: "Cooccurrences", directory: Path) -> None:
-    check_words(counts.words)
-    lines = (f"{w} {n}\n" for w, n in zip(counts.words, counts.word_counts.tolist(), strict=True))
+def write(
+    directory: Path,
+    words: list[str | int],
+    word_counts: np.ndarray,
+    blocks: Iterable[tuple[slice, Block]],
+) -> None:
+    check_words(words)
+    lines = (f"{w} {n}\n" for w, n in zip(words, word_counts.tolist(), strict=True))
     (directory / VOCABULARY).write_bytes("".join(lines).encode())
     with (directory / RECORDS).open("wb") as file:
-        for rows, block in counts.blocks():
+        for rows, block in blocks:
             records = np.empty(len(block.columns), _RECORD)
             records["row"] = np.repeat(np.arange(rows.start, rows.stop) + 1, block.lengths)
             records["column"] = block.columns + 1

@@ -13,9 +13,9 @@ from w2vjax.storage.atomic import atomic_file, atomic_files
 from w2vjax.storage.files import StrPath, compressing
 from w2vjax.storage.outputs import check_file, claimed_folder, output_path
 from w2vjax.vectors import fasttext, projector, word2vec
-from w2vjax.vectors.vectors import Vectors
+from w2vjax.vectors.exportable import Exportable
 
-_FILE_WRITERS: dict[str, Callable[[Vectors, BinaryIO], None]] = {
+_FILE_WRITERS: dict[str, Callable[[Exportable, BinaryIO], None]] = {
     "word2vec": functools.partial(word2vec.write_text, header=True),
     "word2vec-binary": word2vec.write_binary,
     "glove": functools.partial(word2vec.write_text, header=False),
@@ -30,7 +30,9 @@ _BLANKS = " \t\n\v\f\r"
 
 
 @contextlib.contextmanager
-def exporting(path: StrPath, format: str, overwrite: bool) -> Iterator[Callable[[Vectors], None]]:
+def exporting(
+    path: StrPath, format: str, overwrite: bool
+) -> Iterator[Callable[[Exportable], None]]:
     """Checks the output, and yields the function that writes vectors there.
 
     That is a file, compressed if its name says so, or for the projector a folder.
@@ -46,22 +48,22 @@ def exporting(path: StrPath, format: str, overwrite: bool) -> Iterator[Callable[
         yield functools.partial(_write_file, target, format)
 
 
-def _write_projector(folder: Path, vectors: Vectors) -> None:
+def _write_projector(folder: Path, vectors: Exportable) -> None:
     _check_keys(vectors, "projector")
     with atomic_files(folder) as new:
         projector.write(vectors, new)
 
 
-def _write_file(path: Path, format: str, vectors: Vectors) -> None:
+def _write_file(path: Path, format: str, vectors: Exportable) -> None:
     _check_keys(vectors, format)
     with atomic_file(path) as file, compressing(file, path) as content:
         _FILE_WRITERS[format](vectors, content)
 
 
-def _check_keys(vectors: Vectors, format: str) -> None:
+def _check_keys(vectors: Exportable, format: str) -> None:
     if not vectors.vectors.size:
         raise InputError("There are no vectors to export.")
-    spellings = list(map(str, vectors))
+    spellings = list(map(str, vectors.index_to_key))
     pattern = re.compile(_UNFIT_CHARACTER.format(_SEPARATORS.get(format, r" \t-\r")))
     if unfit := [key for key in spellings if pattern.search(key) or not key.strip(_BLANKS)]:
         raise InputError(

@@ -4,7 +4,7 @@ import dataclasses
 import io
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -12,10 +12,11 @@ import numpy as np
 
 from w2vjax.errors import InputError
 from w2vjax.system.threads import in_order
+from w2vjax.vectors.exportable import Exportable
+from w2vjax.vectors.keys import Key
 from w2vjax.vectors.lines import PIECE_BYTES
+from w2vjax.vectors.ngrams import Subwords
 from w2vjax.vectors.reader import LONGEST_KEY, Batch, Loading, check_size, collect, stack
-from w2vjax.vectors.subwords import Subwords, SubwordVectors
-from w2vjax.vectors.vectors import Vectors
 
 MAGIC = struct.pack("<i", 793712314)
 
@@ -53,7 +54,10 @@ class _Header(NamedTuple):
     pruned_buckets: int = -1
 
 
-def read(path: Path, file: io.BufferedReader, options: Loading) -> Vectors:
+def read(
+    path: Path, file: io.BufferedReader, options: Loading
+) -> tuple[Sequence[Key], np.ndarray, Subwords | None]:
+    """The words, their finished vectors, and the n-gram table if there is one."""
     header = _Header(*_HEADER.unpack(_exactly(path, file, _HEADER.size)))
     _check_header(path, header)
     spellings = _read_words(path, file, header.words)
@@ -65,18 +69,18 @@ def read(path: Path, file: io.BufferedReader, options: Loading) -> Vectors:
         options = dataclasses.replace(options, unicode_errors="backslashreplace")
     keys, own = collect(path, _in_batches(spellings, own), options)
     if not header.buckets or not header.max_n:
-        return Vectors(keys, own)
+        return keys, own, None
     rows = _read_rows(path, file, header.buckets, header.size, options.mmap)
     subwords = Subwords(header.min_n, header.max_n, header.buckets, None, rows)
     means = in_order(lambda part: subwords.with_own_rows(keys[part], own[part]), _parts(len(keys)))
-    return SubwordVectors(keys, stack(means, options.mmap).reshape(own.shape), subwords)
+    return keys, stack(means, options.mmap).reshape(own.shape), subwords
 
 
-def write(vectors: Vectors, file: BinaryIO) -> None:
+def write(vectors: Exportable, file: BinaryIO) -> None:
     """Writes a model for queries. It has made-up counts and an output table of zeros."""
     keys, (words, size) = vectors.index_to_key, vectors.vectors.shape
     header = _Header(size=size, entries=words, words=words, tokens=words * (words + 1) // 2)
-    table = vectors.subwords if isinstance(vectors, SubwordVectors) else None
+    table: Subwords | None = getattr(vectors, "subwords", None)
     if table:
         header = header._replace(buckets=table.buckets, min_n=table.min_n, max_n=table.max_n)
     file.write(_HEADER.pack(*header))

@@ -6,10 +6,9 @@ from pathlib import Path
 
 from w2vjax.errors import InputError
 from w2vjax.system.threads import in_order
+from w2vjax.vectors.exportable import Exportable, as_batches
 from w2vjax.vectors.lines import PIECE_BYTES, byte_lines
 from w2vjax.vectors.reader import Batch, Loading, check_size, flag, is_number, quoted
-from w2vjax.vectors.vectors import Vectors
-from w2vjax.vectors.word2vec import as_batches
 
 ROWS = "vectors.tsv"
 LABELS = "metadata.tsv"
@@ -38,13 +37,13 @@ def read_batches(folder: Path, options: Loading) -> Iterator[Batch]:
         yield keys[start : start + step], rows
 
 
-def write(vectors: Vectors, folder: Path) -> None:
+def write(vectors: Exportable, folder: Path) -> None:
     from w2vjax.vectors.decimals import format_rows
 
     pieces = in_order(lambda batch: format_rows(batch[1], b"\t"), as_batches(vectors))
     with (folder / ROWS).open("wb") as file:
         file.writelines(line + b"\n" for line in itertools.chain.from_iterable(pieces))
-    (folder / LABELS).write_bytes("".join(f"{key}\n" for key in vectors).encode())
+    (folder / LABELS).write_bytes("".join(f"{key}\n" for key in vectors.index_to_key).encode())
     config = f'embeddings {{\n  tensor_path: "{ROWS}"\n  metadata_path: "{LABELS}"\n}}\n'
     (folder / CONFIG).write_text(config)
 

@@ -7,14 +7,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-import numpy as np
-
 from w2vjax.errors import InputError
 from w2vjax.system.threads import in_order
 from w2vjax.vectors import binary_rows, text_rows
+from w2vjax.vectors.exportable import Exportable, as_batches
 from w2vjax.vectors.lines import PIECE_BYTES, line_pieces
 from w2vjax.vectors.reader import Batch, Loading, RowError, check_size, flag, is_number, quoted
-from w2vjax.vectors.vectors import Vectors
 
 _HEADER = re.compile(rb"\s*+(\d{1,30})[ \t]+(\d{1,30})[ \t]*+(?:\r*\n|\r|\Z)")
 _NOT_TEXT = re.compile("[\0-\x08\x0e-\x1f\ufffd]")
@@ -50,7 +48,7 @@ def read_batches(path: Path, file: BinaryIO, options: Loading) -> Iterator[Batch
     return _counted(path, batches, int(header[1])) if header else batches
 
 
-def write_text(vectors: Vectors, file: BinaryIO, header: bool) -> None:
+def write_text(vectors: Exportable, file: BinaryIO, header: bool) -> None:
     from w2vjax.vectors.decimals import format_rows
 
     def lines(batch: Batch) -> bytes:
@@ -62,18 +60,11 @@ def write_text(vectors: Vectors, file: BinaryIO, header: bool) -> None:
     file.writelines(in_order(lines, as_batches(vectors)))
 
 
-def write_binary(vectors: Vectors, file: BinaryIO) -> None:
+def write_binary(vectors: Exportable, file: BinaryIO) -> None:
     file.write(b"%d %d\n" % vectors.vectors.shape)
     for keys, rows in as_batches(vectors):
         records = rows.view(f"V{rows[0].nbytes}").ravel().tolist()
         file.write(b"".join(map(b"%b %b\n".__mod__, zip(keys, records, strict=True))))
-
-
-def as_batches(vectors: Vectors) -> Iterator[Batch]:
-    step = max(1, PIECE_BYTES // 16 // vectors.vector_size)
-    for start in range(0, len(vectors), step):
-        keys = [str(key).encode() for key in vectors.index_to_key[start : start + step]]
-        yield keys, np.ascontiguousarray(vectors.vectors[start : start + step])
 
 
 def _is_binary(body: bytes, size: int) -> bool:
