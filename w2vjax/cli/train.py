@@ -4,16 +4,19 @@ Trains word vectors. The same command again resumes an interrupted run.
 A flag's default is the one for the first model that has it; GloVe's window is 10.
 """
 
+import contextlib
 import dataclasses
 
 from absl import flags
 
 from w2vjax.cli.corpus_flag import corpus_source, define_corpus_flag, refuse_arguments
 from w2vjax.cli.flags import define_flags, given_flags
-from w2vjax.cli.runtime import Cluster, cache_compilations, join_cluster
+from w2vjax.cli.monitoring import Monitor, Monitoring
+from w2vjax.cli.runtime import Cluster, cache_compilations, joined_cluster
 from w2vjax.corpus import Reading
 from w2vjax.errors import InputError
 from w2vjax.models import MODELS
+from w2vjax.training import cluster
 from w2vjax.training.options import Training
 from w2vjax.training.train import train
 
@@ -21,7 +24,7 @@ define_corpus_flag(__name__)
 _OUTPUT = flags.DEFINE_string("output", None, "The folder for checkpoints and the finished run.")
 _MODEL = flags.DEFINE_enum("model", "skipgram", list(MODELS), "What to train.")
 _START_FROM = flags.DEFINE_string("start_from", None, "A saved run or vector file to go on from.")
-define_flags(__name__, *MODELS.values(), Training, Reading, Cluster)
+define_flags(__name__, *MODELS.values(), Training, Reading, Monitoring, Cluster)
 
 
 def main(arguments: list[str]) -> None:
@@ -36,6 +39,11 @@ def main(arguments: list[str]) -> None:
     if ignored := given.keys() & model.unused().keys():  # Even at their defaults.
         raise InputError(f"--{min(ignored)} has no effect {model.unused()[min(ignored)]}.")
     cache_compilations()
-    join_cluster(Cluster(**given_flags(Cluster)))
     options = given_flags(Training, Reading)
-    train(source, model, output=_OUTPUT.value, start_from=_START_FROM.value, **options)
+    monitoring = Monitoring(**given_flags(Monitoring))
+    with contextlib.ExitStack() as job:
+        job.enter_context(joined_cluster(Cluster(**given_flags(Cluster))))
+        if monitoring != Monitoring():
+            with cluster.refusing_together():
+                options["on_epoch"] = job.enter_context(contextlib.closing(Monitor(monitoring)))
+        train(source, model, output=_OUTPUT.value, start_from=_START_FROM.value, **options)

@@ -110,6 +110,12 @@ class Report:
             similarities.append([name, *values, _coverage(pairs), f"{pairs.vocabulary:,}"])
         return "\n\n".join(_aligned(rows) for rows in (analogies, similarities) if len(rows) > 1)
 
+    def line(self) -> str:
+        """Each set's accuracy or Spearman correlation, on one line."""
+        scores = [(name, x.total.accuracy, ".1%") for name, x in self.analogies.items()]
+        scores += [(name, x.spearman, ".3f") for name, x in self.similarities.items()]
+        return ", ".join(f"{name} {_number(value, style)}" for name, value, style in scores)
+
     def __repr__(self) -> str:
         return self.table()
 

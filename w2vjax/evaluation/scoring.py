@@ -34,11 +34,26 @@ def evaluate(
     the other standard similarity sets. `columns` says where the sets in `eval_dir` have two words
     and a rating, or four words: by name, or by number from 1.
     """
+    sets = read_sets(eval_dir, download=download, columns=columns)
+    return score_sets(vectors, sets, restrict_vocab)
+
+
+def read_sets(
+    eval_dir: StrPath | None = None, *, download: bool = False, columns: Columns | None = None
+) -> dict[str, Analogies | WordPairs]:
+    """The first half of `evaluate`, for sets that are to be scored many times."""
     if columns is not None and eval_dir is None:
         raise InputError("columns describes your own sets. Name them with --eval_dir.")
     own = {name: read_set(path, columns) for name, path in local_sets(eval_dir).items()}
     fetched = downloaded_sets() if download else {}
-    sets = {name: read_set(path) for name, path in fetched.items()} | own
+    return {name: read_set(path) for name, path in fetched.items()} | own
+
+
+def score_sets(
+    vectors: Vectors,
+    sets: dict[str, Analogies | WordPairs],
+    restrict_vocab: int | None = ANALOGY_VOCABULARY,
+) -> Report:
     common, whole = _Scorer(vectors, restrict_vocab), _Scorer(vectors, None)
     return Report(
         {name: common.analogies(s) for name, s in sets.items() if isinstance(s, Analogies)},

@@ -1,6 +1,7 @@
 """A run's output folder, from before the text is read until the result is safe."""
 
 import contextlib
+import re
 import tempfile
 from pathlib import Path
 from typing import Self
@@ -8,6 +9,7 @@ from typing import Self
 from w2vjax.errors import InputError, TrainingError
 from w2vjax.run import UNFINISHED, Run, write_run
 from w2vjax.storage.atomic import remove
+from w2vjax.storage.events import holds_only_events
 from w2vjax.storage.files import StrPath
 from w2vjax.storage.outputs import OVERWRITE, claimed_folder, held_room, output_path
 from w2vjax.system import machine
@@ -36,7 +38,7 @@ class Output:
                 if cluster.index() == 0 and not self.is_finished:
                     # What lies beside a run's checkpoints, such as its log, came after it began.
                     is_free = self._overwrite or has_checkpoints(self.folder)
-                    claim.enter_context(claimed_folder(self.folder, is_free, UNFINISHED))
+                    claim.enter_context(claimed_folder(self.folder, is_free, self._harmless()))
             self._claim = claim.pop_all()
         return self
 
@@ -81,7 +83,10 @@ class Output:
     def save_checkpoint(self, checkpoint: Checkpoint, is_last: bool) -> None:
         if is_last:
             self._room.close()
-        self._checkpoints.save(checkpoint)
+        try:
+            self._checkpoints.save(checkpoint)
+        finally:  # Training goes on after a checkpoint that failed.
+            cluster.wait_for_all()
 
     def save(self, run: Run) -> None:
         """If the folder fails, the run goes elsewhere, and the error says where."""
@@ -100,6 +105,11 @@ class Output:
             failure.run = run
             raise failure from error
         self._checkpoints.remove()
+
+    def _harmless(self) -> str:
+        """A run that was killed before its first checkpoint may have left TensorBoard's files."""
+        logs = filter(holds_only_events, self.folder.glob("*"))
+        return "|".join([UNFINISHED, *(re.escape(path.name) for path in logs)])
 
     def _rescue(self, run: Run) -> Path | None:
         for parent in (self.folder.parent, Path(), None):  # The last is TMPDIR.
