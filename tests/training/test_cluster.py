@@ -239,14 +239,14 @@ def test_a_dead_host_ends_the_others_in_one_line_each(run_job):
             with joined_cluster(job), cluster.explaining_failures():
                 note(time.time())
                 if ME == 2:
-                    os.kill(os.getpid(), 9)
+                    os.kill(os.getpid(), 15)
 
         launch(command, ["job"])
         """,
         processes=3,
     )
     assert time.time() - notes[2][0] < Cluster.heartbeat_seconds / 2
-    assert codes == [1, 1, -9], messages
+    assert codes == [1, 1, -15], messages
     assert [len(message.splitlines()) for message in messages] == [1, 1, 0], messages
     assert messages[0].startswith("job: Process 2 of the job has stopped")
 

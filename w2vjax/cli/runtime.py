@@ -5,6 +5,7 @@ import dataclasses
 import importlib.util
 import os
 import re
+import signal
 import threading
 from collections.abc import Iterator
 
@@ -79,6 +80,8 @@ def _join(cluster: Cluster) -> int | None:
                 f"Give all of --coordinator_address, --num_processes and --process_id: {error}"
             ) from error
         return None
+    # JAX has put in a handler that only notes SIGTERM, so that nothing would stop a waiting host.
+    signal.signal(signal.SIGTERM, signal.getsignal(signal.SIGTERM))
     return global_state.process_id
 
 

@@ -42,9 +42,11 @@ class Output:
             self._claim = claim.pop_all()
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         self._room.close()
         self._claim.close()
+        if kind is None:  # A host that left, as for a signal, would end process 0 while it saves.
+            cluster.wait_for_all()
 
     def stored_identity(self) -> Identity:
         """That of a run in the folder, finished or not, unless it may be replaced."""
