@@ -260,7 +260,7 @@ def test_gloo_listens_where_the_hosts_met_whatever_their_names_are(run_job):
         initialize()
         with cluster.explaining_failures():
             note(multihost_utils.process_allgather(jax.numpy.array(ME)).tolist())
-            sockets = psutil.Process().net_connections()
+            sockets = [x for x in psutil.net_connections() if x.pid == os.getpid()]
             note(sorted(x.laddr.ip for x in sockets if x.status == psutil.CONN_LISTEN))
     """)
     assert codes == [0, 0], messages
