@@ -11,7 +11,7 @@ from w2vjax.models.word2vec import Word2Vec
 from w2vjax.settings import setting
 from w2vjax.system import memory
 from w2vjax.vectors import Subwords, SubwordVectors, Vectors
-from w2vjax.vectors.subwords import ngram_buckets
+from w2vjax.vectors.ngrams import ngram_buckets
 from w2vjax.vectors.vectors import frozen
 
 _NGRAM_BYTES, _BUCKET_KEY_BYTES = 16, 56
@@ -54,8 +54,13 @@ class FastText(Word2Vec):
         self, words: list[Any], tables: dict[str, Table], values: dict[str, np.ndarray]
     ) -> Vectors:
         used = np.array(tables["input"].keys, object)[len(words) :].astype(np.int32)
-        ngrams = Subwords(self.min_n, self.max_n, self.buckets, used, values["input"][len(words) :])
-        return SubwordVectors(words, frozen(tables["input"].by_id(values["input"])), ngrams)
+        rows = values["input"][len(words) :] - values.get("centre", 0)
+        ngrams = Subwords(self.min_n, self.max_n, self.buckets, used, rows)
+        return SubwordVectors(words, super().vectors(words, tables, values).vectors, ngrams)
+
+    @property
+    def _adds_outputs(self) -> bool:
+        return False  # An unseen word has no output row.
 
     def rows_for(self, vectors: Vectors) -> dict[str, KeyedRows]:
         words, hashing = vectors.index_to_key, (self.min_n, self.max_n, self.buckets)

@@ -116,11 +116,14 @@ class GloVe(Counting, Model):
     def kernel(self, data: Cooccurrences) -> Kernel:
         return glove_kernel(self.x_max, self.alpha, 1e30)
 
+    def readout(self, tables: dict[str, Table], values: dict[str, np.ndarray]) -> dict[str, Any]:
+        return {"centre": sum(table.centre(values[name])[:-1] for name, table in tables.items())}
+
     def vectors(
         self, words: list[Any], tables: dict[str, Table], values: dict[str, np.ndarray]
     ) -> Vectors:
         both = values["input"][:, :-1] + values["output"][:, :-1]
-        return Vectors(words, frozen(tables["input"].by_id(both)))
+        return Vectors(words, frozen(tables["input"].by_id(both) - values.get("centre", 0)))
 
     def rows_for(self, vectors: Vectors) -> dict[str, KeyedRows]:
         if self.stem_endings:

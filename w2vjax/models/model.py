@@ -129,9 +129,19 @@ class Model(Settings, abc.ABC):
 
     def to_vectors(self, data: Any, variables: Mapping[str, Any]) -> Vectors:
         """The vectors that the variables of `module` stand for."""
+        from flax.traverse_util import flatten_dict
+
         tables = self.tables(data.words)
-        values = {name: np.array(variables["params"][name], np.float32) for name in tables}
-        return self.vectors(data.words, tables, values)
+        flat = flatten_dict(dict(variables["params"]), sep=".")
+        values = {name: np.array(array, np.float32) for name, array in flat.items()}
+        return self.vectors(data.words, tables, values | self.readout(tables, values))
+
+    def readout(self, tables: dict[str, Table], values: dict[str, np.ndarray]) -> dict[str, Any]:
+        """Numbers that `vectors` takes among its `values`, such as a centre to subtract.
+
+        Continued training keeps the old run's, so that vectors move only as their rows do.
+        """
+        return {}
 
     def vectors(
         self, words: list[Any], tables: dict[str, Table], values: dict[str, np.ndarray]

@@ -11,6 +11,7 @@ from w2vjax.errors import InputError
 from w2vjax.sampling.batches import Batch
 
 LAYERS = "layers"  # Beside the tables' names, that of the parameters of a loss's Flax layers.
+_IDS_CENTRED = 30_000
 # Some of a table's rows, with their keys. The rows may leave out the table's last columns.
 KeyedRows = tuple[Sequence[Hashable], np.ndarray]
 
@@ -91,6 +92,14 @@ class Table:
     @property
     def rows(self) -> int:
         return self.keys if isinstance(self.keys, int) else len(self.keys)
+
+    def centre(self, values: np.ndarray) -> np.ndarray:
+        """The mean of what the commonest ids give."""
+        if self.bags:
+            common = self.bags.matrix(len(values))[:_IDS_CENTRED] @ values
+        else:
+            common = values[:_IDS_CENTRED]
+        return common.mean(axis=0, dtype=np.float64).astype(np.float32)
 
     def by_id(self, values: np.ndarray) -> np.ndarray:
         """What looking up each id gives."""

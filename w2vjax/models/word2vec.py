@@ -3,7 +3,11 @@
 import dataclasses
 from typing import Any, ClassVar, Literal, NamedTuple
 
+import numpy as np
+
 from w2vjax.corpus import Corpus
+from w2vjax.vectors import Vectors
+from w2vjax.vectors.vectors import frozen
 from w2vjax.kernels.task import Kernel
 from w2vjax.kernels.word2vec import word2vec_kernel
 from w2vjax.models.model import Context, Model
@@ -102,6 +106,24 @@ class Word2Vec(WindowModel):
         else:
             weights = losses.path_weights(pairs, batch["paths"], batch["output"].shape[1])
         return losses.tile_loss(hidden, rows["output"], *weights).sum(), pairs.sum()
+
+    def readout(self, tables: dict[str, Table], values: dict[str, np.ndarray]) -> dict[str, Any]:
+        centre = tables["input"].centre(values["input"])
+        if not self._adds_outputs:
+            return {"centre": centre}
+        return {"centre": centre + tables["output"].centre(values["output"]), "output_weight": 1}
+
+    def vectors(
+        self, words: list[Any], tables: dict[str, Table], values: dict[str, np.ndarray]
+    ) -> Vectors:
+        rows = tables["input"].by_id(values["input"]) - values.get("centre", 0)
+        if "output_weight" in values:
+            rows += values["output_weight"] * values["output"]
+        return Vectors(words, frozen(rows))
+
+    @property
+    def _adds_outputs(self) -> bool:
+        return self.cbow and self.loss == "negative"
 
     def kernel(self, data: Corpus) -> Kernel:
         return word2vec_kernel(self.window, self.negative, self.cbow, self.loss == "hierarchical")

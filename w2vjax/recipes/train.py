@@ -165,15 +165,19 @@ def _run(
     if start:
         advice = "Start from fewer vectors, as w2vjax.load(path, limit=...) gives."
         left_by_training = 2 * table_bytes(tables) + _COMPILED_BYTES
-        memory.require(_result_bytes(model, final_tables) + left_by_training, "The result", advice)
+        memory.require(_result_bytes(final_tables) + left_by_training, "The result", advice)
     if folder:
-        folder.reserve(_result_bytes(model, final_tables) + _text_bytes(words, settings))
+        folder.reserve(_result_bytes(final_tables) + _text_bytes(words, settings))
     placement.require_host_memory(tables)
 
     def result(values: dict[str, np.ndarray]) -> tuple[Vectors, dict[str, np.ndarray]]:
         if start:
-            return start.merge(tables, final_tables, values)
-        return model.vectors(words, tables, values), values
+            values = start.merged(tables, final_tables, values)
+        readout = start.readout if start else model.readout(tables, values)
+        job.stats["readout"] = {name: np.asarray(x).tolist() for name, x in readout.items()}
+        given = values | {name: np.float32(x) for name, x in readout.items()}
+        vectors = model.vectors(words, final_tables, given)
+        return start.with_frozen_bits(vectors) if start else vectors, values
 
     if on_epoch:
         extras = extras._replace(
@@ -182,13 +186,13 @@ def _run(
     last = fit(*prepared(model, data, job), tables, job, extras)
     losses = [mean_loss(*sums) for sums in last.totals]
     with saver.keeping(lambda: last) if saver else contextlib.nullcontext():
-        vectors, values = result(last.state.tables)
+        vectors, values = result(last.state.tables | last.state.layers)
         if start:
             job.stats["start_from"] = start.report(vectors)
         else:
             seed, ends = job.training.seed, (untrained_loss(job), losses[-1])
             health.warn_if_untrained(values, tables, seed, ends, model.advice_if_untrained())
-    arrays = {name: frozen(array) for name, array in (values | last.state.layers).items()}
+    arrays = {name: frozen(array) for name, array in values.items()}
     counts = start.merged_counts if start else data.word_counts.copy()
     return Run(vectors, arrays, counts, losses, settings, job.stats)
 
@@ -213,11 +217,9 @@ def _settings(
     }
 
 
-def _result_bytes(model: Model, tables: dict[str, Table]) -> int:
-    """Those of the tables, and of the vectors unless they are one of them."""
-    is_table = type(model).vectors is Model.vectors and not any(x.bags for x in tables.values())
-    vectors = 0 if is_table else max(table_bytes({name: x}) for name, x in tables.items())
-    return table_bytes(tables) + vectors
+def _result_bytes(tables: dict[str, Table]) -> int:
+    """Those of the tables and the vectors."""
+    return table_bytes(tables) + max(table_bytes({name: x}) for name, x in tables.items())
 
 
 def _text_bytes(words: list[Any], settings: dict[str, Any]) -> int:

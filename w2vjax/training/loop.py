@@ -39,8 +39,8 @@ class Backend(Protocol):
     def step(self, staged: Any) -> Any:
         """Returns the summed loss and its weight, as an array that may not be ready yet."""
 
-    def tables(self) -> dict[str, np.ndarray]:
-        """Copies."""
+    def values(self) -> dict[str, np.ndarray]:
+        """Copies of the tables, and of any layers' parameters."""
 
     def state(self) -> State:
         """Arrays that hold until the next step."""
@@ -94,7 +94,7 @@ class Loop:
         self.job.progress.say(f"Epoch {epoch}/{self.pace.epochs}: mean loss {loss:.4f}")
         if self.on_epoch is None:
             return False
-        tables = self.backend.tables()
+        tables = self.backend.values()
         health.check_values(tables, self.pace.learning_rate)
         with contextlib.ExitStack() as failure:
             if self.saver:

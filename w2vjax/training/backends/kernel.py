@@ -59,7 +59,7 @@ class KernelBackend:
         for table in self._tables.values():
             table.load(state)
 
-    def tables(self) -> dict[str, np.ndarray]:
+    def values(self) -> dict[str, np.ndarray]:
         return {name: values.copy() for name, values in self.state().tables.items()}
 
     def state(self) -> State:

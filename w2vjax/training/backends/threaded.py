@@ -12,7 +12,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from w2vjax.sampling.batches import Batch, sliced
+from w2vjax.sampling.batches import Batch, padded, sliced
 from w2vjax.system.threads import ahead
 from w2vjax.training import gradients, steps
 from w2vjax.training.backends import exchange

@@ -120,20 +120,22 @@ class _Backend(abc.ABC):
         rest = put(shapes[2:], {"0": np.array(steps_done), "1": key})
         self._state = steps.TrainState(params, put(fresh, given), *rest)
         self._accumulators, self._step = state.accumulators, self._program(shapes)
+        if cluster.count() > 1:  # The first exchange between devices waits only 30 s.
+            self.lowered().compile()
+            cluster.wait_for_all()
 
-    def tables(self) -> dict[str, np.ndarray]:
-        return self._residence.get({name: self._state.params[name] for name in self._tables})
+    def values(self) -> dict[str, np.ndarray]:
+        return self._residence.get(self._state.params)
 
     def state(self) -> State:
-        layers = self._residence.get({LAYERS: exchange.layers_of(self._state)})
-        held = self._residence.get(self._state.optimizer_state)
+        held, layers = self._residence.get(self._state.optimizer_state), self.values()
         optimizer = {name: x for name, x in held.items() if not name.endswith(".accumulators")}
-        return State(self.tables(), self._accumulators, layers, optimizer)
+        tables = {name: layers.pop(name) for name in self._tables}
+        return State(tables, self._accumulators, layers, optimizer)
 
     def finish(self) -> State:
-        layers = self._residence.get({LAYERS: exchange.layers_of(self._state)})
         self._state = self._state._replace(optimizer_state=None)
-        state = State(self.tables(), self._accumulators, layers, {})
+        state = self.state()
         del self._state
         return state
 

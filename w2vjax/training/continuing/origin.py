@@ -12,7 +12,7 @@ from w2vjax.errors import InputError
 from w2vjax.loading import load_without_options
 from w2vjax.models.model import Model
 from w2vjax.models.state import MAX_VALUE
-from w2vjax.models.tables import KeyedRows
+from w2vjax.models.tables import LAYERS, KeyedRows
 from w2vjax.run import Run
 from w2vjax.settings import Default
 from w2vjax.storage.arrays import checksum
@@ -33,6 +33,7 @@ class Origin:
     Attributes:
         model: The model, with the old vectors' size.
         rows: The old rows of each table that has any.
+        readout, layers: Those of the run, if its tables are used.
         scales: The factor between a table's stored values and those that are trained.
         counts: How often each old word has occurred, as far as that is known.
         uncounted: How many of the first words were once trained on text that nobody counted.
@@ -55,6 +56,10 @@ class Origin:
 
         own_rows = self._rows_of_run()
         self.rows = own_rows or self.model.rows_for(self.vectors)
+        same_run = run if own_rows else None
+        self.readout = same_run.stats.get("readout", {}) if same_run else {}
+        held = same_run.tables if same_run else {}
+        self.layers = {name: x for name, x in held.items() if name.startswith(f"{LAYERS}.")}
         self.counts = run.counts if run else np.zeros(len(self.words), np.int64)
         earlier = run.stats.get("start_from", {}) if run else {}
         last_unseen = np.flatnonzero(self.counts == 0).max(initial=-1)

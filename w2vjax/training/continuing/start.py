@@ -43,6 +43,7 @@ class Start:
     Attributes:
         data: The new text, with old words spelt as their keys are.
         merged_words: The old words in their order, and then the new ones.
+        readout: See `Model.readout`.
         merged_counts: How often each of those has occurred, in the old text and the new.
     """
 
@@ -59,6 +60,7 @@ class Start:
         self.merged_words = origin.words + new_words
         self.merged_counts = np.concatenate([origin.counts, data.word_counts[~self._is_old]])
         self.merged_counts[self._places[self._is_old]] += data.word_counts[self._is_old]
+        self.readout = origin.readout
         self._anchors: dict[str, _Anchor] = {}
         self._stats: dict[str, Any] = {
             "old_words": len(words) - len(new_words),
@@ -75,6 +77,7 @@ class Start:
         memory.require(4 * table_bytes(tables), "Continued training", "Lower max_vocab.")
         old_vectors = origin.vectors.vectors[self._places] * is_old[:, None]
         contexts = Contexts(self.data, old_vectors, is_old, workers)
+        state.layers.update(origin.layers)
         for name, rows in origin.rows.items():
             table, values = tables[name], state.tables[name]
             copied = _copy_rows(rows, table, values, origin.scales.get(name, 1))
@@ -90,14 +93,14 @@ class Start:
             if self._training.freeze:
                 state.accumulators[name][copied] = np.inf
 
-    def merge(
+    def merged(
         self,
         tables: dict[str, Table],
         merged_tables: dict[str, Table],
         trained: dict[str, np.ndarray],
-    ) -> tuple[Vectors, dict[str, np.ndarray]]:
-        """Vectors and values for `merged_words`, whose tables are `merged_tables`."""
-        origin, merged = self._origin, {}
+    ) -> dict[str, np.ndarray]:
+        """The values for `merged_words`, whose tables are `merged_tables`."""
+        origin, merged = self._origin, dict(trained)
         for name, table in merged_tables.items():
             values, keys = trained[name], tables[name].keys
             if anchor := self._anchors.get(name):
@@ -108,12 +111,14 @@ class Start:
                 layers = [origin.rows.get(name), (keys, values)]
                 for rows in filter(None, reversed(layers) if self._training.freeze else layers):
                     _copy_rows(rows, table, merged[name])
+        return merged
 
-        vectors = origin.model.vectors(self.merged_words, merged_tables, merged)
-        old = len(origin.words)
-        if self._training.freeze:  # Vectors that are sums of rows come back only to rounding.
-            vectors.vectors = frozen(np.vstack([origin.vectors.vectors, vectors.vectors[old:]]))
-        return vectors, merged
+    def with_frozen_bits(self, vectors: Vectors) -> Vectors:
+        """Vectors that are sums of rows come back only to rounding."""
+        if self._training.freeze:
+            old = self._origin.vectors.vectors
+            vectors.vectors = frozen(np.vstack([old, vectors.vectors[len(old) :]]))
+        return vectors
 
     def report(self, vectors: Vectors) -> dict[str, Any]:
         """What was matched, and how far it has moved to the merged `vectors`."""
