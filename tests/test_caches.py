@@ -102,22 +102,21 @@ def test_a_kernel_is_compiled_again_just_when_what_it_uses_changes(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_kernel_on_the_step_loop_follows_a_derivative_in_another_file(tmp_path):
+def test_a_models_kernel_follows_a_derivative_in_another_file(tmp_path):
     (tmp_path / "main.py").write_text("""
 import dataclasses, numpy as np, w2vjax
 from derivative import differentiate
-from w2vjax.kernels import row_products
 from w2vjax.kernels.simd import kernel
-from w2vjax.kernels.step import step_loop
-from w2vjax.models.model import Kernel
+from w2vjax.kernels.task import Kernel
 
-steps = step_loop(row_products, differentiate)
-train = kernel(lambda job, data: steps(job, data))
+@kernel
+def train(task):
+    task.losses[:, 0], task.losses[:, 1] = differentiate()
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Mine(w2vjax.GloVe):
-    def kernel(self):
-        return Kernel(lambda job, batch: train(job, 0), row_products.new_buffers)
+    def kernel(self, data):
+        return Kernel(lambda sample, width: lambda task, batch: train(task), bound=1)
 
 run = w2vjax.train([list("abcdefgh")] * 50, Mine(vector_size=8), epochs=1, progress=False)
 print(run.losses[0], len(train.stats.cache_misses))
@@ -125,8 +124,7 @@ print(run.losses[0], len(train.stats.cache_misses))
     outputs = []
     for loss in (0.25, 0.25, 0.5):
         (tmp_path / "derivative.py").write_text(
-            "from w2vjax.kernels.simd import helper\n"
-            f"differentiate = helper(lambda data, group, scores: ({loss}, 1.0))"
+            f"from w2vjax.kernels.simd import helper\ndifferentiate = helper(lambda: ({loss}, 1.0))"
         )
         outputs.append(python(tmp_path / "main.py", NUMBA_CACHE_DIR=tmp_path).stdout.split())
     assert outputs == [["0.25", "1"], ["0.25", "0"], ["0.5", "1"]]

@@ -12,6 +12,7 @@ from scipy import stats
 
 from w2vjax import Cooccurrences, Corpus, InputError, losses
 from w2vjax.sampling import cells, tiles
+from w2vjax.sampling.batches import Part, cut
 from w2vjax.sampling.huffman import huffman_paths
 from w2vjax.sampling.negatives import Negatives
 
@@ -48,7 +49,7 @@ def test_words_are_kept_as_in_word2vec():
 
 @pytest.mark.parametrize("length", [2, 7, 60_000])
 def test_an_epoch_has_each_token_once_and_pairs_stay_in_their_document(length, monkeypatch):
-    monkeypatch.setattr(Negatives, "chunk_tokens", 10_000)
+    monkeypatch.setattr(tiles, "_LEAST_CHUNK_TOKENS", 10_000)
     numbers = np.arange(60_000 - 60_000 % length)
     corpus, sampler = tiles_of(numbers.reshape(-1, length).tolist())
     batch = epoch_of(sampler, 1)
@@ -80,6 +81,26 @@ def test_chunks_depend_on_their_place_alone(topics):
     assert not np.array_equal(first[:50], other[:50])
 
 
+@given(st.lists(st.integers(0, 30), min_size=1, max_size=12), st.integers(1, 20), st.integers(1, 4))
+def test_hosts_share_each_step_and_make_few_chunks_of_the_others(sizes, steps, hosts):
+    chunks = np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])
+    made = []
+
+    def make(keys):
+        return (made.append(index) or {"ids": chunks[index]} for _, index in keys)
+
+    def shares(host, hosts):
+        parts = [Part(0, step * hosts + host, steps * hosts) for step in range(steps)]
+        return [batch["ids"].tolist() for batch in cut(parts, len(chunks), make)]
+
+    whole = shares(0, 1)
+    assert [number for batch in whole for number in batch] == list(range(sum(sizes)))
+    assert made == list(range(len(chunks)))
+    by_step = zip(*(shares(host, hosts) for host in range(hosts)), strict=True)
+    assert [[number for share in step for number in share] for step in by_step] == whole
+    assert len(made) <= 2 * len(chunks) + steps * hosts
+
+
 def test_a_huge_window_costs_only_what_the_documents_need(topics):
     assert tiles_of(topics.documents(length=8), window=10**6)[1].group_size == 32
     with pytest.raises(InputError, match="window must be at most 1,024"):
@@ -103,7 +124,7 @@ def test_an_epoch_has_each_cell_once(memory, monkeypatch):
     monkeypatch.setattr(cells, "_CHUNK_GROUPS", 50)
     matrix = scipy.sparse.random_array((90, 90), density=0.3, rng=0).tolil()
     matrix[7], matrix[8] = 0, 2
-    sampler = cells.Cells(Cooccurrences.from_scipy(matrix), 0, 2, memory)
+    sampler = cells.CellGroups(Cooccurrences.from_scipy(matrix), 0, 2, memory)
     batch = epoch_of(sampler, 0)
     group, slot = np.nonzero(batch["output"] >= 0)
     rows, columns = batch["input"][group, 0], batch["output"][group, slot]

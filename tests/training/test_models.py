@@ -44,9 +44,7 @@ def odd_corpus(request, topics):
 @pytest.mark.parametrize("name", MODELS)
 def test_defaults_find_the_topics(name, odd_corpus, topics):
     run = train(odd_corpus, MODELS[name])
-    # By chance it is under 0.25. CBOW and GloVe get less out of so little text.
-    least = {"cbow": 0.75, "cbow-tree": 0.75, "glove": 0.75, "fasttext-cbow": 0.6}
-    assert topics.purity(run.vectors) >= least.get(name, 0.9)
+    assert topics.purity(run.vectors) >= 0.9  # By chance it is under 0.25.
     assert run.losses[-1] < run.losses[0]
 
 
@@ -110,7 +108,7 @@ def test_glove_is_the_same_from_text_and_from_saved_counts(topics, tmp_path):
 def test_glove_with_500_dimensions_an_empty_row_and_the_filter(topics):
     documents = [*topics.documents(words=5), *[["alone"]] * 9]
     run = train(documents, GloVe(vector_size=500, filter_words=3), epochs=20)
-    assert np.isfinite(run.vectors.vectors).all()
+    assert topics.purity(run.vectors) >= 0.9
     assert run.losses[-1] < run.losses[0] / 10
 
 

@@ -24,6 +24,7 @@ class Rows(NamedTuple):
     squares: np.ndarray
     steps: np.ndarray
     accumulators: np.ndarray
+    fades: np.ndarray  # [steps + 1, 2] `Schedule.fades` for each gap.
 
 
 class Rates(NamedTuple):
@@ -32,8 +33,6 @@ class Rates(NamedTuple):
     step: Any  # From 1.
     rate: Any
     decay: Any
-    log_b1: Any
-    log_b2: Any
     square_gain: Any  # On a new square.
     square_scale: Any  # From the running mean of squares to their sum over the whole run.
 
@@ -76,6 +75,7 @@ def update_touched(
             prefetch_sum(sums, 0, later)
             _prefetch(rows, np.int64(later))
             take_sum(room, _GRADIENT, 1, sums, row)
+            sums.entries[np.uint32(row), HITS] = 0
             updated += _update(rows, rates, lead, np.int64(row), room)
         _hand_in_tally(lead, start // ROWS_AT_ONCE, room, updated)
 
@@ -182,13 +182,13 @@ def _update(rows: Rows, rates: Rates, lead: Lead, row: int, room: np.ndarray) ->
     add_row(room, _GRADIENT, (lead.damping - np.float32(1)) * along, lead.direction, 0)
     square = dot_rows(room, _GRADIENT, room, _GRADIENT) / np.float32(rows.width)
 
-    gap = np.float32(rates.step - rows.steps[row])
+    gap = min(np.uint64(rates.step - rows.steps[row]), np.uint64(len(rows.fades) - 1))
     rows.steps[row] = rates.step
-    rows.squares[row] = rows.squares[row] * np.exp(gap * rates.log_b2) + rates.square_gain * square
+    rows.squares[row] = rows.squares[row] * rows.fades[gap, 1] + rates.square_gain * square
     total = rows.squares[row] * rates.square_scale
     divisor = total + rows.accumulators[row]
-    kept = np.exp(gap * rates.log_b1)
-    shrink = np.exp(-gap * rates.decay * total / divisor)
+    kept = rows.fades[gap, 0]
+    shrink = np.float32(1) / (np.float32(1) + np.float32(gap) * rates.decay * total / divisor)
     scale = -rates.rate * (np.float32(1) - kept) / np.sqrt(divisor)
     for column in range(0, room.shape[1], LANES):
         index = row, column

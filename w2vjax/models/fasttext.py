@@ -1,7 +1,7 @@
 """fastText (Bojanowski et al. 2017): a word is the mean of its own row and its n-grams' rows."""
 
 import dataclasses
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from w2vjax.settings import setting
 from w2vjax.system import memory
 from w2vjax.vectors import Subwords, SubwordVectors, Vectors
 from w2vjax.vectors.ngrams import ngram_buckets
-from w2vjax.vectors.vectors import frozen
 
 _NGRAM_BYTES, _BUCKET_KEY_BYTES = 16, 56
 
@@ -30,6 +29,8 @@ class FastText(Word2Vec):
         2_000_000, "How many rows n-grams are hashed into.", minimum=1, maximum=100_000_000
     )
 
+    step_factor: ClassVar[float] = 1.6
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.min_n > self.max_n:
@@ -45,10 +46,20 @@ class FastText(Word2Vec):
 
     def tables(self, words: list[Any]) -> dict[str, Table]:
         used, bags = self._bags(words)
-        tables = super().tables(words)
-        keys, rate = words + used.tolist(), (2 if self.cbow else 3) * tables["input"].rate
-        tables["input"] = dataclasses.replace(tables["input"], keys=keys, rate=rate, bags=bags)
-        return tables
+        plain = super().tables(words)
+        rate = plain["input"].rate * super().default_rate / self.default_rate
+        inputs = dataclasses.replace(
+            plain["input"],
+            keys=words + used.tolist(),
+            bags=bags,
+            rate=rate,
+            # A row has a twentieth of its word's gradient.
+            accumulator=plain["input"].accumulator / 20**2,
+            # A word's own row would otherwise learn what its n-grams should.
+            decay=3 * plain["input"].decay,
+            whitening=0.2,
+        )
+        return {"input": inputs, "output": dataclasses.replace(plain["output"], rate=rate)}
 
     def vectors(
         self, words: list[Any], tables: dict[str, Table], values: dict[str, np.ndarray]

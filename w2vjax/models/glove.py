@@ -1,7 +1,7 @@
 """GloVe (Pennington et al. 2014), the co-occurrence filter, and two mends for inflections."""
 
 import dataclasses
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -26,14 +26,19 @@ from w2vjax.vectors.vectors import frozen
 _COUNTING = [field.name for field in dataclasses.fields(Counting)]
 _FILTERING = ("filter_gamma", "filter_epochs", "filter_vectors", "keep_inflections")
 _LEAST_WEIGHT_IN_TEXT = 0.01  # Cells' mean. A matrix of small values has far less.
-_CELLS_MEASURED = 10_000
+_CELLS_MEASURED = 100_000
+_FULLY_WEIGHED_SHARE = 0.02
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class GloVe(Counting, Model):
     """Each row of both tables is a vector and then its bias. A word's vector is their sum."""
 
-    x_max: float = setting(100.0, "Counts from this one up have full weight.", above=0)
+    x_max: float | None = setting(
+        None,
+        "Counts from this one up have full weight. By default one that 2% of the cells reach.",
+        above=0,
+    )
     alpha: float = setting(0.75, "The power in the weight of smaller counts.", minimum=0, maximum=2)
     filter_words: int = setting(
         0, "Filter the counts with this many unlike words for each word.", minimum=0, maximum=100
@@ -76,7 +81,18 @@ class GloVe(Counting, Model):
         return {} if path is None else {"guide": load_for_words(path, words)}
 
     def advice_if_untrained(self) -> str:
+        if self.x_max is None:
+            return super().advice_if_untrained()
         return f"Raise learning_rate or epochs, or lower x_max ({self.x_max:g}) to suit the counts."
+
+    def with_former_defaults(self) -> Self:
+        return dataclasses.replace(self, x_max=self.x_max or 100.0)
+
+    def fitted_to(self, data: Corpus | Cooccurrences) -> Self:
+        if self.x_max is not None:
+            return self
+        some = _some_values(self.examples_from(data))
+        return dataclasses.replace(self, x_max=float(np.quantile(some, 1 - _FULLY_WEIGHED_SHARE)))
 
     def examples_from(
         self, data: Corpus | Cooccurrences, workers: int | None = None
@@ -88,7 +104,16 @@ class GloVe(Counting, Model):
 
     def tables(self, words: list[Any]) -> dict[str, Table]:
         keys, bags = _stem_and_ending_rows(words) if self.stem_endings else (words, None)
-        table = Table(keys, self.vector_size + 1, 0.5 / self.vector_size, 1.0, 16.0, bags)
+        table = Table(
+            keys,
+            self.vector_size + 1,
+            spread=0.5 / self.vector_size,
+            rate=0.5,
+            accumulator=30,
+            bags=bags,
+            decay=12,
+            whitening=0.15,
+        )
         return {"input": table, "output": table}
 
     def batches(self, data: Cooccurrences, context: Context) -> Batches:
@@ -97,12 +122,12 @@ class GloVe(Counting, Model):
 
     def adjust_start(self, state: State, data: Cooccurrences) -> None:
         """Makes a matrix of small values train as its multiple of the usual size would."""
-        some = data.values[:: 1 + data.cell_count // _CELLS_MEASURED].astype(np.float64)
+        some = _some_values(data)
         mean_weight = np.mean(np.minimum(some / self.x_max, 1) ** self.alpha)
-        if (smallness := max(mean_weight / _LEAST_WEIGHT_IN_TEXT, 1e-12)) < 1:
-            for name, values in state.tables.items():
-                state.accumulators[name] *= smallness**2
-                values[:, -1] += min(0, np.log(some).mean() / 2)
+        smallness = np.clip(mean_weight / _LEAST_WEIGHT_IN_TEXT, 1e-12, 1)
+        for name, values in state.tables.items():
+            state.accumulators[name] *= smallness**2
+            values[:, -1] += np.log(some).mean() / 2
 
     def objective(self, rows: dict[str, Any], batch: Batch) -> tuple[Any, Any]:
         from w2vjax.losses import glove_loss
@@ -114,21 +139,24 @@ class GloVe(Counting, Model):
         return losses.sum(), real.sum()
 
     def kernel(self, data: Cooccurrences) -> Kernel:
-        return glove_kernel(self.x_max, self.alpha, 1e30)
-
-    def readout(self, tables: dict[str, Table], values: dict[str, np.ndarray]) -> dict[str, Any]:
-        return {"centre": sum(table.centre(values[name])[:-1] for name, table in tables.items())}
+        return glove_kernel(self.x_max, self.alpha, float(data.values.max()))
 
     def vectors(
         self, words: list[Any], tables: dict[str, Table], values: dict[str, np.ndarray]
     ) -> Vectors:
         both = values["input"][:, :-1] + values["output"][:, :-1]
-        return Vectors(words, frozen(tables["input"].by_id(both) - values.get("centre", 0)))
+        return Vectors(words, frozen(tables["input"].by_id(both)))
 
     def rows_for(self, vectors: Vectors) -> dict[str, KeyedRows]:
         if self.stem_endings:
             raise InputError("With stem_endings, start_from must be a run that had them too.")
         return dict.fromkeys(("input", "output"), (vectors.index_to_key, vectors.vectors / 2))
+
+
+def _some_values(counts: Cooccurrences) -> np.ndarray:
+    if counts.cell_count == 0:
+        raise InputError("The counts have no cells, so there is nothing to learn from.")
+    return counts.values[:: 1 + counts.cell_count // _CELLS_MEASURED].astype(np.float64)
 
 
 def _stem_and_ending_rows(words: list[Any]) -> tuple[list[Any], Bags]:

@@ -44,6 +44,7 @@ class Model(Settings, abc.ABC):
     )
 
     usual_epochs: ClassVar[int] = 5
+    step_factor: ClassVar[float] = 1  # On the default number of steps.
     allows_bfloat16: ClassVar[bool] = False  # Whether accelerators may hand the loss such rows.
     # For vectors that are linear in the rows: the length at which those from elsewhere train well.
     usual_length: ClassVar[float | None] = None
@@ -125,7 +126,7 @@ class Model(Settings, abc.ABC):
         """The model as a Flax module that takes a batch to its mean loss."""
         from w2vjax.models.module import Loss, Tables
 
-        return Loss(self.fitted_to(data), Tables(self.tables(data.words)))
+        return Loss(self.fitted_to(data), Tables(self.tables(data.words), data.token_count))
 
     def to_vectors(self, data: Any, variables: Mapping[str, Any]) -> Vectors:
         """The vectors that the variables of `module` stand for."""

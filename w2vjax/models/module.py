@@ -37,6 +37,7 @@ class Tables:
     """A model's tables, in a form that a module's hash can cover."""
 
     by_name: dict[str, Table]
+    tokens: int  # In the corpus that they are for.
 
     @functools.cached_property
     def members(self) -> dict[str, Members]:

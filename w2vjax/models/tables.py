@@ -70,6 +70,8 @@ class Table:
             steps. A large one slows the rows that are seldom hit.
         bags: If given, a batch's ids name these bags of rows.
         decay: The strength of weight decay.
+        whitening: How much to damp the direction that the rows' gradients most share: from 0 for
+            not at all, to 0.5 for down to the size of the others.
     """
 
     keys: Sequence[Hashable] | int
@@ -79,6 +81,7 @@ class Table:
     accumulator: float = 0.3
     bags: Bags | None = None
     decay: float = 2.0
+    whitening: float = 0.4
 
     def __post_init__(self) -> None:
         if self.bags and not self.bags.fit(self.rows):

@@ -1,13 +1,12 @@
 """Skip-gram and CBOW (Mikolov et al. 2013), with negative sampling or hierarchical softmax."""
 
 import dataclasses
+import math
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
 from w2vjax.corpus import Corpus
-from w2vjax.vectors import Vectors
-from w2vjax.vectors.vectors import frozen
 from w2vjax.kernels.task import Kernel
 from w2vjax.kernels.word2vec import word2vec_kernel
 from w2vjax.models.model import Context, Model
@@ -17,22 +16,27 @@ from w2vjax.sampling.huffman import TreePaths
 from w2vjax.sampling.negatives import Negatives
 from w2vjax.sampling.tiles import Targets, Tiles
 from w2vjax.settings import setting
+from w2vjax.vectors import Vectors
+from w2vjax.vectors.vectors import frozen
 
 
-class _Rates(NamedTuple):
+class _Constants(NamedTuple):
     rate: float
-    input_factor: float
-    accumulator: float
+    factor: float  # On the rate.
+    decay: float
+    input_accumulator: float
+    output_accumulator: float
 
 
-# By whether the model is CBOW, and its loss. A tree's deep nodes are seldom hit, and learn noise
-# at AdaGrad's usual pace: a large accumulator keeps them close to plain SGD.
-_RATES = {
-    (False, "negative"): _Rates(0.3, 1, 0.3),
-    (False, "hierarchical"): _Rates(0.25, 1, 100),
-    (True, "negative"): _Rates(0.15, 3, 0.01),
-    (True, "hierarchical"): _Rates(0.25, 6, 25),
+# By whether the model is CBOW, and its loss. A tree's deep nodes are seldom hit, and would learn
+# noise without a large accumulator.
+_CONSTANTS = {
+    (False, "negative"): _Constants(0.3, 1, 4.5, 0.3, 0.3),
+    (False, "hierarchical"): _Constants(0.25, 1.2, 4.5, 1, 10),
+    (True, "negative"): _Constants(0.15, 2, 4.5, 0.01, 0.01),
+    (True, "hierarchical"): _Constants(0.25, 1.2, 4.5, 0.03, 1),
 }
+_FIRST_LENGTH = 1  # Of an input row.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -78,15 +82,16 @@ class Word2Vec(WindowModel):
 
     @property
     def default_rate(self) -> float:
-        return _RATES[self.cbow, self.loss].rate
+        return _CONSTANTS[self.cbow, self.loss].rate
 
     def tables(self, words: list[Any]) -> dict[str, Table]:
         size = self.vector_size
         targets = words if self.loss == "negative" else len(words) - 1
-        _, input_factor, accumulator = _RATES[self.cbow, self.loss]
+        _, factor, decay, for_input, for_output = _CONSTANTS[self.cbow, self.loss]
+        spread, shared = _FIRST_LENGTH * math.sqrt(3 / size), {"rate": factor, "decay": decay}
         return {
-            "input": Table(words, size, 1 / size, input_factor, accumulator),
-            "output": Table(targets, size, accumulator=accumulator),
+            "input": Table(words, size, spread=spread, accumulator=for_input, **shared),
+            "output": Table(targets, size, accumulator=for_output, **shared),
         }
 
     def targets(self, data: Corpus) -> Targets:

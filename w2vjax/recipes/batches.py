@@ -4,9 +4,10 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+from w2vjax.errors import InputError
 from w2vjax.models import Context, Model
 from w2vjax.recipes.counts import prepared
-from w2vjax.recipes.data import read_data, sorted_options
+from w2vjax.recipes.data import Data, read_data, sorted_options
 from w2vjax.sampling.batches import Batch, padded, regrouped
 from w2vjax.system.threads import in_order
 from w2vjax.training.feeding import checked_chunk
@@ -42,6 +43,8 @@ def batches(
     given = {"batch_size": batch_size, "epochs": epochs, "seed": seed, "workers": workers}
     training, _ = sorted_options(model, given | {"progress": False})
     job = Job(training)
+    if not isinstance(corpus, Data):  # The module needs the same words, so they are read once.
+        raise InputError("batches takes a corpus that is encoded: pass w2vjax.Corpus.read(...).")
     data = read_data(corpus, {}, job.workers)
     model.settings_from(data)  # It refuses settings that the data contradicts.
     job.inputs = model.read_inputs(data.words)
@@ -50,8 +53,8 @@ def batches(
         model.batches(examples, Context(training, job.inputs)),
         model.tables(data.words),
     )
-    pace = choose_pace(model, training, sampler, data.token_count)
-    size = batch_size or sampler.examples / pace.steps_per_epoch
+    pace = choose_pace(model, training, sampler, examples)
+    size = batch_size or pace.batch_size
     devices = jax.local_device_count()
     groups = devices * math.ceil(size / sampler.group_size / devices)
     keys = ((epoch, index) for epoch in range(pace.epochs) for index in range(sampler.chunks))

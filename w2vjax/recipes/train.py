@@ -21,7 +21,7 @@ from w2vjax.system import memory
 from w2vjax.training import cluster, health, placement
 from w2vjax.training.continuing import Origin, Start
 from w2vjax.training.devices import available_devices
-from w2vjax.training.fitting import Extras, fit, untrained_loss
+from w2vjax.training.fitting import Extras, fit, require_optimizer, untrained_loss
 from w2vjax.training.identity import Identity, identity_of
 from w2vjax.training.interrupts import Interrupts
 from w2vjax.training.job import Job
@@ -118,14 +118,9 @@ def _check_extras(
         )
     if optimizer is None:
         return
-    is_maker = callable(optimizer) and not str(getattr(optimizer, "__module__", "")).startswith(
-        "optax"
-    )
-    if not is_maker and not hasattr(optimizer, "update"):
-        raise InputError(
-            f"optimizer must be such as optax.adam(0.03), or a function from the number of steps "
-            f"to one, not {optimizer!r:.80}."
-        )
+    # optax.adam itself would take the number of steps for its rate.
+    if not callable(optimizer) or getattr(optimizer, "__module__", "").startswith("optax"):
+        require_optimizer(optimizer)
     if model.learning_rate is not None:
         raise InputError("learning_rate has no effect with optimizer, which has its own rate.")
 

@@ -1,5 +1,6 @@
 """Subsamples the corpus and cuts what is left into shuffled tiles of neighbouring tokens."""
 
+import itertools
 import math
 from typing import Protocol
 
@@ -11,8 +12,10 @@ from w2vjax.errors import InputError
 from w2vjax.sampling.batches import Batch, Batches
 
 MAX_REACH = 1024
-# A step learns most from many short spans, as a word's hits in one text say much the same.
-_SPAN_TILES = 4
+_GOLDEN_SECTION = 0.382
+# A word's uses in one text say much the same, so the text should be spread over many steps. Spans
+# grow with the corpus, as that matters less there and a disk is slow to seek.
+_LEAST_SPAN_TILES, _MOST_SPAN_TILES, _USUAL_SPANS = 8, 256, 2**16
 # Small chunks let each host sample little more than its share of a step.
 _LEAST_CHUNK_TOKENS, _USUAL_CHUNKS = 2**15, 1024
 
@@ -53,6 +56,12 @@ class Tiles(Batches):
         self.examples, self._tokens_read = kept.sum(), corpus.tokens_read
         most = max(_LEAST_CHUNK_TOKENS, min(self.examples / _USUAL_CHUNKS, targets.chunk_tokens))
         self.chunks = math.ceil(self.examples / most)
+        tiles = self.examples / self.group_size
+        span_tiles = min(max(tiles / _USUAL_SPANS, _LEAST_SPAN_TILES), _MOST_SPAN_TILES)
+        self._span = math.ceil(len(self._ids) * min(span_tiles / tiles, 1))
+        # Chunks that follow each other, and so share a step, take spans that lie far apart.
+        strides = itertools.count(round(_GOLDEN_SECTION * self.chunks))
+        self._stride = next(x for x in strides if math.gcd(x, self.chunks) == 1)
         # The extra entry is where BREAK, which is -1, looks: it is never kept.
         self._thresholds = np.append(keep * 2**31, 0).astype(np.uint32)
 
@@ -66,13 +75,14 @@ class Tiles(Batches):
 
     def chunk(self, epoch: int, index: int) -> Batch:
         # A chunk takes every n-th span, so that each is a fair sample of a sorted corpus.
-        span = _SPAN_TILES * self.group_size
+        span, first = self._span, index * self._stride % self.chunks
         shift = np.random.default_rng([self._seed, epoch]).integers(span * self.chunks)
-        edges = np.arange(index * span - shift, len(self._ids), span * self.chunks)
+        edges = np.arange(first * span - shift, len(self._ids), span * self.chunks)
         spans = np.clip(np.stack([edges, edges + span], axis=1), 0, len(self._ids))
+        tokens_read = _move_to_breaks(self._ids, spans, span // 2)
 
         random = np.random.default_rng([self._seed, epoch, index, 1])
-        stream = np.empty((2, len(spans) * span + 2), np.int32)
+        stream = np.empty((2, tokens_read + 2), np.int32)
         length = _subsample(self._ids, spans, self._thresholds, int(random.integers(2**63)), stream)
         lead = int(random.integers(self.group_size))
         order = random.permutation(-(-(lead + length) // self.group_size))
@@ -98,6 +108,20 @@ def _longest_document(ids: np.ndarray, enough: int) -> int:
         if longest == enough:
             break
     return longest
+
+
+@compiled
+def _move_to_breaks(ids: np.ndarray, spans: np.ndarray, reach: int) -> int:
+    """Moves each edge on to a document's end, if one is near. Returns the spans' total length."""
+    length = 0
+    for span in spans:
+        for side, edge in enumerate(span):
+            for position in range(edge, min(edge + reach, len(ids)) if edge else 0):
+                if ids[np.uint64(position)] == BREAK:
+                    span[side] = position
+                    break
+        length += span[1] - span[0]
+    return length
 
 
 @compiled

@@ -22,7 +22,6 @@ from w2vjax.training.job import Job
 from w2vjax.training.loop import FIRST_LOSS, Backend, EpochHook, Loop, mean_loss
 from w2vjax.training.migration import from_adagrad
 from w2vjax.training.pacing import Pace, choose_pace
-from w2vjax.training.rates import Schedule
 from w2vjax.training.saver import Saver
 
 _SAMPLING_COPIES = 3  # A chunk, what it is made from, and its part in a batch.
@@ -42,8 +41,7 @@ def fit(model: Model, data: Any, tables: dict[str, Table], job: Job, extras: Ext
     training = job.training
     with job.stage("training"), ThreadPoolExecutor(job.workers) as pool:
         batches = model.batches(data, Context(training, job.inputs))
-        pace = choose_pace(model, training, batches, data.token_count)
-        pace = pace if extras.optimizer is None else pace._replace(learning_rate=None)
+        pace = choose_pace(model, training, batches, data, extras.optimizer)
         pace, state, steps_done, totals = _first_position(
             model, data, tables, batches, pace, job, extras
         )
@@ -67,13 +65,21 @@ def fit(model: Model, data: Any, tables: dict[str, Table], job: Job, extras: Ext
     health.check_loss(untrained_loss(job), mean_loss(*last.totals[-1]), pace.learning_rate)
     job.stats |= {
         "device": backend.description,
-        "batch_size": round(batches.examples / pace.steps_per_epoch),
+        "batch_size": round(pace.batch_size),
         "steps": last.steps_done,
         "stopped_early": len(last.totals) < pace.epochs,
         "learning_rate": pace.learning_rate,
         "sustained_speed": job.progress.sustained_speed(),
     }
     return last
+
+
+def require_optimizer(optimizer: Any) -> None:
+    if not hasattr(optimizer, "init") or not hasattr(optimizer, "update"):
+        raise InputError(
+            "optimizer must be such as optax.adam(0.03), or a function from the number of steps "
+            f"to one, not {optimizer!r:.80}."
+        )
 
 
 def untrained_loss(job: Job) -> float:
@@ -120,7 +126,7 @@ def _backend(
     optimizer: Any,
     pool: Executor,
 ) -> Backend:
-    training, schedule = job.training, Schedule(pace.learning_rate, pace.steps)
+    training, schedule = job.training, pace.schedule
     devices = available_devices(model.has_kernel and optimizer is None, training)
     if not devices:
         return KernelBackend(model.kernel(data), tables, schedule, first, pool, job.workers)
@@ -128,6 +134,7 @@ def _backend(
 
     if callable(optimizer):
         optimizer = optimizer(pace.steps)
+        require_optimizer(optimizer)
     devices, split = placement.choose(devices, tables, first, training)
     setup = xla.Setup(model, tables, optimizer, schedule, training.seed, devices, pool, job.workers)
     return xla.xla_backend(setup, first, split)

@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import dataclasses
+import math
 from collections.abc import Callable, Iterable
 from typing import Any, Protocol
 
@@ -21,6 +22,7 @@ FIRST_LOSS = "first loss"
 # Takes the epoch, counted from 1, copies of the tables and the mean loss. True stops the run.
 EpochHook = Callable[[int, dict[str, np.ndarray], float], Any]
 
+_LEAST_SAVED = 2**17  # Within an epoch, fewer examples train faster than a checkpoint is written.
 _STEPS_UNREAD = 2  # So that a device never waits for the host.
 
 
@@ -73,7 +75,8 @@ class Loop:
                 self.totals = self.totals[:epochs]
                 break
             if self.saver:
-                self.saver.after_step(lambda: self._checkpoint(self.backend.state()))
+                is_worth_saving = rest % math.ceil(_LEAST_SAVED / self.pace.batch_size) == 0
+                self.saver.after_step(self._present, is_worth_saving)
         if not self.totals[:, 1].any():
             raise InputError("Subsampling left no pair of words. Raise sample, or set it to 0.")
         return self._checkpoint(self.backend.finish())
@@ -96,13 +99,12 @@ class Loop:
             return False
         tables = self.backend.values()
         health.check_values(tables, self.pace.learning_rate)
-        with contextlib.ExitStack() as failure:
-            if self.saver:
-                failure.enter_context(
-                    self.saver.keeping(lambda: self._checkpoint(self.backend.state()))
-                )
+        with self.saver.keeping(self._present) if self.saver else contextlib.nullcontext():
             is_enough = bool(self.on_epoch(epoch, tables, loss))
         return bool(cluster.greatest([is_enough])[0])
+
+    def _present(self) -> Checkpoint:
+        return self._checkpoint(self.backend.state())
 
     def _checkpoint(self, state: State) -> Checkpoint:
         self._read_losses(leave=0)

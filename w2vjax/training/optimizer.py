@@ -39,6 +39,7 @@ class _Constants(NamedTuple):
     rate: float
     decay: float
     accumulator: float
+    whitening: float
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,7 +56,10 @@ class RowAdamW:
 
     @classmethod
     def of(cls, tables: dict[str, Table], schedule: Schedule) -> Self:
-        constants = {name: _Constants(x.rate, x.decay, x.accumulator) for name, x in tables.items()}
+        constants = {
+            name: _Constants(x.rate, x.decay, x.accumulator, x.whitening)
+            for name, x in tables.items()
+        }
         return cls(tuple(constants.items()), schedule)
 
     def init(self, params: Any) -> RowAdamWState:
@@ -77,17 +81,21 @@ class RowAdamW:
     ) -> tuple[Any, RowAdamWState]:
         step, updates, moments, leads = state.steps_done + 1, {}, {}, {}
         for name, constants in self.tables:
-            gradient, leads[name] = self._damped(gradients[name], state.leads[name])
+            gradient, leads[name] = self._damped(
+                gradients[name], state.leads[name], constants.whitening
+            )
             now = self.schedule.rates(constants.rate, constants.decay, step, jnp)
-            updates[name], moments[name] = _update(gradient, state.tables[name], params[name], now)
+            updates[name], moments[name] = _update(
+                gradient, state.tables[name], params[name], self.schedule, now
+            )
         layers = state.layers
         if LAYERS in params:
             updates[LAYERS], layers = self._for_layers().update(gradients[LAYERS], layers)
         return updates, RowAdamWState(step, moments, leads, layers)
 
-    def _damped(self, gradient: Array, lead: Array) -> tuple[Array, Array]:
+    def _damped(self, gradient: Array, lead: Array, whitening: float) -> tuple[Array, Array]:
         """The gradient with less of its leading direction, and the next step's lead."""
-        direction, damping = rates.leading_direction(lead, jnp)
+        direction, damping = rates.leading_direction(lead, whitening, jnp)
         along, lengths = (gradient * direction).sum(-1), (gradient * gradient).sum(-1)  # [rows]
         weights = along / jnp.where(lengths > 0, lengths, 1)
         tally = jnp.dot(weights, gradient, precision="highest"), jnp.sum(lengths > 0)
@@ -101,15 +109,17 @@ class RowAdamW:
         return optax.adam(lambda done: highest * self.schedule.shape(done + 1, jnp))
 
 
-def _update(gradient: Array, old: Moments, values: Array, now: Rates) -> tuple[Array, Moments]:
+def _update(
+    gradient: Array, old: Moments, values: Array, schedule: Schedule, now: Rates
+) -> tuple[Array, Moments]:
     square = jnp.mean(gradient**2, -1)  # [rows], as is all but `pending`.
     is_touched = square != 0
     gap = jnp.where(is_touched, now.step - old.steps, 0)
-    squares = old.squares * jnp.exp(gap * now.log_b2) + now.square_gain * square
+    kept, squares_kept = schedule.fades(gap, jnp)
+    squares = old.squares * squares_kept + now.square_gain * square
     total = squares * now.square_scale
     divisor = jnp.where(is_touched, total + old.accumulators, 1)
-    kept = jnp.exp(gap * now.log_b1)
-    shrinking = jnp.expm1(-gap * now.decay * total / divisor)
+    shrinking = 1 / (1 + gap * now.decay * total / divisor) - 1
     scale = -now.rate * (1 - kept) * lax.rsqrt(divisor)
     # The barrier keeps XLA from working these out again for every column.
     kept, shrinking, scale = lax.optimization_barrier((kept, shrinking, scale))
@@ -126,7 +136,9 @@ def row_adamw(
     It expects the gradient of a summed loss, as `step` takes it.
     """
     model = module.model
-    schedule = Schedule(learning_rate or model.learning_rate or model.default_rate, steps)
+    schedule = Schedule(
+        learning_rate or model.learning_rate or model.default_rate, steps, module.tables.tokens
+    )
     optimizer: Any = RowAdamW.of(module.tables.by_name, schedule)
     return optax.GradientTransformation(optimizer.init, optimizer.update)
 

@@ -6,28 +6,47 @@ from typing import Any, NamedTuple
 from w2vjax.models.model import Model
 from w2vjax.options import Training
 from w2vjax.sampling.batches import Batches
+from w2vjax.training.rates import Schedule
 
 # A small corpus gains from twice the epochs, and overfits with more.
 _SMALL_CORPUS_TOKENS = 5_000_000
-_LEAST_STEPS = 200
-_LEAST_GROUPS = 4
-_MOST_EXAMPLES = 2**21  # In a step. More would take much memory, and gain no speed.
+# More steps give better vectors, but each has to update the rows that it touched. So their number
+# grows with the root of the examples for each row.
+_STEPS_PER_ROOT = 6
+_LEAST_STEPS, _MOST_STEPS = 40, 1000
+_MOST_EXAMPLES = 2**21  # In a step. More would take much memory, and gain little speed.
 
 
 class Pace(NamedTuple):
     epochs: int
     steps_per_epoch: int
+    examples: float  # In an epoch.
+    tokens: int
     learning_rate: Any  # None under a user's own optimiser.
+
+    @property
+    def batch_size(self) -> float:
+        return self.examples / self.steps_per_epoch
+
+    @property
+    def schedule(self) -> Schedule:
+        return Schedule(self.learning_rate, self.steps, self.tokens)
 
     @property
     def steps(self) -> int:
         return self.epochs * self.steps_per_epoch
 
 
-def choose_pace(model: Model, training: Training, batches: Batches, tokens: int) -> Pace:
-    epochs = training.epochs or model.usual_epochs * (2 if tokens < _SMALL_CORPUS_TOKENS else 1)
-    usual = min(batches.examples * epochs / _LEAST_STEPS, _MOST_EXAMPLES)
-    examples = training.batch_size or usual
-    examples = max(examples, batches.group_size)
-    steps = math.ceil(batches.examples / examples - 1e-6)
-    return Pace(epochs, max(steps, 1), model.learning_rate or model.default_rate)
+def choose_pace(
+    model: Model, training: Training, batches: Batches, data: Any, optimizer: Any = None
+) -> Pace:
+    is_small = data.token_count < _SMALL_CORPUS_TOKENS
+    epochs = training.epochs or model.usual_epochs * (2 if is_small else 1)
+    examples = batches.examples * epochs
+    steps = _STEPS_PER_ROOT * model.step_factor * math.sqrt(examples / len(data.words))
+    size = min(examples / min(max(steps, _LEAST_STEPS), _MOST_STEPS), _MOST_EXAMPLES)
+    if training.batch_size:
+        size = min(training.batch_size, examples / _LEAST_STEPS if optimizer is None else math.inf)
+    steps_per_epoch = max(round(batches.examples / max(size, batches.group_size, 1)), 1)
+    rate = (model.learning_rate or model.default_rate) if optimizer is None else None
+    return Pace(epochs, steps_per_epoch, batches.examples, data.token_count, rate)

@@ -11,41 +11,53 @@ import numpy as np
 
 from w2vjax.kernels.update import Rates
 
-K = dict(gain=5.0, b1=0.75, b2=4.0, warm=0.05, p=0.4)
+_GAIN = 5  # On `learning_rate`.
+_RISING_SHARE = 0.05
+_MOMENTUM = 0.75
+_FORGETTINGS = 4  # The running mean of squares spans about this part of a run.
 _LEAST_STEPS = 100  # A run of fewer takes no longer strides than one of so many.
+_TOKENS_AT_FULL_DECAY = 16_000_000
 _LEAST_DAMPING = 0.05
 
 
 class Schedule(NamedTuple):
     learning_rate: float
     steps: int
+    tokens: int  # In the corpus, or 0 if that is not known.
 
     def shape(self, step: Any, xp: Any) -> Any:
         """Rises to 1 and then falls to 0, both linearly. `step` is counted from 1."""
-        rising, left = max(K["warm"] * self.steps, 1), xp.maximum(self.steps + 1 - step, 0)
+        rising, left = max(_RISING_SHARE * self.steps, 1), xp.maximum(self.steps + 1 - step, 0)
         return xp.minimum(step / rising, left / (self.steps + 1 - rising))
 
     def filled_share(self, step: Any, xp: Any) -> Any:
         """How much of its weight the running mean of squares has by then, as it starts from 0."""
         return -xp.expm1(step * math.log1p(-self._forgetting))
 
+    def fades(self, gap: Any, xp: Any) -> tuple[Any, Any]:
+        """What is left of a row's momentum, and of its mean of squares, after so many steps."""
+        return xp.exp(gap * math.log(_MOMENTUM)), xp.exp(gap * math.log1p(-self._forgetting))
+
     def rates(self, factor: float, decay: float, step: Any, xp: Any) -> Rates:
         """For a table with this `Table.rate` and `Table.decay`."""
-        rate = K["gain"] * self.learning_rate * factor * self.shape(step, xp)
+        rate = _GAIN * self.learning_rate * factor * self.shape(step, xp)
         steps = max(self.steps, _LEAST_STEPS)
         return Rates(
             step=step,
             rate=xp.float32(rate),
-            decay=xp.float32(rate * decay / steps),
-            log_b1=xp.float32(math.log(K["b1"])),
-            log_b2=xp.float32(math.log1p(-self._forgetting)),
+            decay=xp.float32(rate * decay * self._decay_factor / steps),
             square_gain=xp.float32(self._forgetting),
             square_scale=xp.float32(steps / self.filled_share(step, xp)),
         )
 
     @property
+    def _decay_factor(self) -> float:
+        """The more text there is, the less its rows need holding back."""
+        return math.sqrt(_TOKENS_AT_FULL_DECAY / max(self.tokens, _TOKENS_AT_FULL_DECAY))
+
+    @property
     def _forgetting(self) -> float:
-        return K["b2"] / max(self.steps, _LEAST_STEPS)
+        return _FORGETTINGS / max(self.steps, _LEAST_STEPS)
 
 
 def first_lead(width: int) -> np.ndarray:
@@ -53,7 +65,7 @@ def first_lead(width: int) -> np.ndarray:
     return np.full(width, width**-1.5, np.float32)
 
 
-def leading_direction(lead: Any, xp: Any) -> tuple[Any, Any]:
+def leading_direction(lead: Any, whitening: float, xp: Any) -> tuple[Any, Any]:
     """The direction that a table's gradients most share, and the factor that damps it.
 
     Nearly every row's gradient has a large part along the mean of the rows that it is scored
@@ -62,7 +74,7 @@ def leading_direction(lead: Any, xp: Any) -> tuple[Any, Any]:
     """
     share = xp.sqrt(xp.sum(lead * lead))
     others = xp.maximum(1 - share, 0) / max(len(lead) - 1, 1)
-    return lead / share, xp.clip((others / share) ** K["p"], _LEAST_DAMPING, 1)
+    return lead / share, xp.clip((others / share) ** whitening, _LEAST_DAMPING, 1)
 
 
 def next_lead(lead: Any, tally: Any, rows: Any, xp: Any) -> Any:

@@ -34,9 +34,9 @@ class Saver:
         self._saved_at = time.monotonic()
         self._interrupts.defer()
 
-    def after_step(self, make: Callable[[], Checkpoint]) -> None:
+    def after_step(self, make: Callable[[], Checkpoint], is_worth_saving: bool) -> None:
         """Saves if any host wants to, and stops if any was told to."""
-        is_due: int = time.monotonic() - self._saved_at >= self._seconds
+        is_due: int = is_worth_saving and time.monotonic() - self._saved_at >= self._seconds
         is_due, signal = cluster.greatest([is_due, max(self._interrupts.arrived, default=0)])
         if not is_due and not signal:
             return

@@ -8,7 +8,6 @@ import numpy.typing as npt
 
 from w2vjax.vectors.keys import Key
 from w2vjax.vectors.ngrams import Subwords
-from w2vjax.vectors.ngrams import ngram_buckets as ngram_buckets
 from w2vjax.vectors.vectors import Vectors
 
 

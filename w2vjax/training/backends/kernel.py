@@ -42,8 +42,10 @@ class KernelBackend:
         self.description = f"the CPU with {threads} thread{'s' * (threads > 1)}"
         self._schedule, self._team, width = schedule, _Team(pool, threads), tables["input"].width
         self._runners = [kernel.new_runner(first_batch, width) for _ in range(threads)]
+        fades = np.stack(schedule.fades(np.arange(schedule.steps + 1), np), 1, dtype=np.float32)
+        fades[fades < 1e-20] = 0  # Denormal numbers are slow.
         self._tables = {
-            name: _HeldTable(name, table, kernel.bound, self._team)
+            name: _HeldTable(name, table, kernel.bound, fades, self._team)
             for name, table in tables.items()
         }
 
@@ -117,7 +119,9 @@ class _Team:
 
 
 class _HeldTable:
-    def __init__(self, name: str, table: Table, bound: float, team: _Team) -> None:
+    def __init__(
+        self, name: str, table: Table, bound: float, fades: np.ndarray, team: _Team
+    ) -> None:
         self._name, self.table, self._bound, self._team = name, table, bound, team
         self._columns = columns = whole_lines(table.width)
         self._rows = update.Rows(
@@ -127,6 +131,7 @@ class _HeldTable:
             squares=np.zeros(table.rows, np.float32),
             steps=np.zeros(table.rows, np.int32),
             accumulators=np.zeros(table.rows, np.float32),
+            fades=fades,
         )
         self._lead = rates.first_lead(table.width)
         self._rooms = [aligned_zeros(2, columns) for _ in range(team.threads)]
@@ -191,7 +196,7 @@ class _HeldTable:
             self.table.width,
         )
         blocks = math.ceil((self.table.rows if bags else touched) / update.ROWS_AT_ONCE)
-        direction, damping = rates.leading_direction(self._lead, np)
+        direction, damping = rates.leading_direction(self._lead, self.table.whitening, np)
         lead = update.Lead(
             direction=np.zeros((1, self._columns), np.float32),
             damping=np.float32(damping),
@@ -210,10 +215,10 @@ class _HeldTable:
                     *given, *by_bag, claimed, rooms[i], found[i]
                 )
             )
+            sums.entries[self._touched, HITS] = 0
         else:
             share(
                 lambda i, claimed: update.update_touched(*given, sums, touched, claimed, rooms[i])
             )
-        sums.entries[self._touched, HITS] = 0
         tally = lead.tallies[:, :width].sum(axis=0), lead.counts.sum()
         self._lead[:] = rates.next_lead(self._lead, *tally, np)

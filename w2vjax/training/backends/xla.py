@@ -202,7 +202,7 @@ class _Copied(_Backend):
 
     @functools.cached_property
     def _compiled(self) -> Any:
-        module = Loss(self._model, Tables(self._tables))
+        module = Loss(self._model, Tables(self._tables, self._setup.schedule.tokens))
         step = functools.partial(steps.step_with_totals, module, self._optimizer, axis_name=AXIS)
         return jax.jit(_on_each(step, self._mesh, (WHOLE, BY_ROW), WHOLE), donate_argnums=0)
 

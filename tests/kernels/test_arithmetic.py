@@ -7,8 +7,7 @@ import numba
 import numpy as np
 import pytest
 
-from w2vjax.engine.xla.exact import from_digits, grid_for, on_grid, to_digits
-from w2vjax.kernels import simd
+from w2vjax.kernels import simd, sums
 from w2vjax.kernels.exponential import exp_of_negative, log1p_of_fraction
 
 
@@ -26,21 +25,27 @@ def test_polynomials_are_accurate():
     np.testing.assert_allclose(out, [np.exp(x), np.log1p(np.exp(x))], atol=2e-5)
 
 
-def test_digits_add_squares_of_any_size_without_overflow():
-    squares = np.float32([1e-4, 0.37, 999.9, 2e5])
-    np.testing.assert_allclose(from_digits(to_digits(squares)), squares, rtol=1e-6, atol=2**-22)
-    many = from_digits(to_digits(squares) * np.uint32(4_000_000))
-    np.testing.assert_allclose(many, squares * 4e6, rtol=3e-3)
+@numba.njit
+def add_hits(held, values, threads):
+    for i in range(len(values)):
+        sums.add_hit(held, threads[i], 0, 1, values, i)
+    sums.take_sum(values, 0, 1, held, 0)
+    return values[0]
 
 
-@pytest.mark.parametrize("largest", [0.01, 7.9, 8.1, 900])
-def test_sums_on_the_grid_are_exact_in_any_order(largest):
-    random, grid = np.random.default_rng(0), grid_for(np.float32(largest))
-    terms = np.float32([largest, *random.uniform(-1, 1, 1000) * largest / 20])
-    rounded = np.asarray(on_grid(terms, grid))
-    assert np.abs(rounded - terms).max() <= max(32, 8 * largest) * 2**-25
-    for _ in range(5):
-        assert random.permutation(rounded).cumsum()[-1] == rounded.sum(dtype=np.float64)
+@pytest.mark.parametrize("hits", [1, 7, 100_000])
+def test_a_sum_neither_overflows_nor_depends_on_order_or_thread(hits):
+    random, held = np.random.default_rng(0), sums.new_sums(1, 16, hits, bound=10, threads=3)
+    values = np.float32(random.normal(size=(hits, 16)))
+    values[:, :2] = 1e9, -1e9  # Beyond the bound.
+    sums.make_places(held, np.zeros(hits, np.int32))
+    first, second = (
+        add_hits(held, random.permutation(values), random.integers(3, size=hits)) for _ in range(2)
+    )
+    np.testing.assert_array_equal(first, second)
+    np.testing.assert_allclose(
+        first, values.clip(-10, 10).sum(0, float), rtol=1e-3, atol=3e-6 * hits
+    )
 
 
 @pytest.mark.slow
@@ -52,7 +57,8 @@ def test_kernels_are_right_with_narrow_registers(tmp_path, features):
         "NUMBA_CPU_FEATURES": features,
         "NUMBA_CACHE_DIR": str(tmp_path),
     }
-    chosen = [Path(__file__).parent, "-k", "kernel_matches or test_products"]
+    chosen = [Path(__file__).parent, Path(__file__).parents[1] / "training" / "test_backends.py"]
+    chosen += ["-k", "kernel_matches or test_products"]
     command = [sys.executable, "-m", "pytest", "-q", *chosen]
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
