@@ -24,7 +24,7 @@ def run_product(out, left, right, right_transposed, reach):
     pair_columns(paired[1], right_transposed)
     for way in range(2):
         for top in range(0, len(left), STRIP):
-            multiply_strip(out[way], left, paired[way], 1.0, top, reach)
+            multiply_strip(out[way, top:], left, paired[way], 1.0, top, reach)
 
 
 def quantised(matrix, rows=None):

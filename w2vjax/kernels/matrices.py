@@ -24,21 +24,21 @@ _SUMS = ir.VectorType(INT32, LANES)
 def multiply_strip(
     out: np.ndarray, left: np.ndarray, right: np.ndarray, scale: float, top: int, reach: int
 ) -> None:
-    """`STRIP` rows of `out = scale * left @ right`, from the row `top`.
+    """Fills `out` with `STRIP` rows of `scale * left @ right`, from the row `top`.
 
     In the leading square of `left`, entries more than `reach` from the diagonal may be skipped.
     """
     columns = out.shape[1]
     wide_columns = columns - columns % (_BLOCK_REGISTERS * LANES)
     for row in range(top, top + STRIP, STRIP // 2):
-        ranges = _ranges(len(out), len(right), row, row + STRIP // 2, reach)
+        ranges = _ranges(len(left), len(right), row, row + STRIP // 2, reach)
         for side in range(0, wide_columns, _BLOCK_REGISTERS * LANES):
-            _wide_block(out, left, right, scale, (row, side), ranges)
-    ranges = _ranges(len(out), len(right), top, top + STRIP, reach)
+            _wide_block(out, left, right, scale, (row, side, row - top), ranges)
+    ranges = _ranges(len(left), len(right), top, top + STRIP, reach)
     if simd.WIDE and columns & 2 * LANES:
-        _medium_block(out, left, right, scale, (top, wide_columns), ranges)
+        _medium_block(out, left, right, scale, (top, wide_columns, 0), ranges)
     if simd.WIDE and columns & LANES:
-        _narrow_block(out, left, right, scale, (top, columns - LANES), ranges)
+        _narrow_block(out, left, right, scale, (top, columns - LANES, 0), ranges)
 
 
 @helper
@@ -51,7 +51,8 @@ def _ranges(rows: int, pairs: int, top: int, bottom: int, reach: int) -> tuple[i
 def _block_product(height: int, registers: int) -> Any:
     """An instruction that computes one block of a product wholly in registers.
 
-    `place` is the block's top and side. `ranges` has the start and stop of each range to sum over.
+    `place` is the block's top, its side, and its top in `out`. `ranges` has the start and stop of
+    each range to sum over.
     """
 
     def emit(
@@ -71,9 +72,10 @@ def _block_product(height: int, registers: int) -> Any:
                         products = _emit_pair_products(builder, pair, factors[j])
                         builder.store(builder.add(builder.load(sums[i, j]), products), sums[i, j])
         scales = simd.emit_spread(builder, scale)
-        for index, cell in sums.items():
-            value = builder.fmul(builder.sitofp(builder.load(cell), simd.REGISTER), scales)
-            simd.emit_store_floats(builder, out(*index), value)
+        for i, out_row in zip(rows, emit_range(builder, place[2], height), strict=True):
+            for j in columns:
+                value = builder.sitofp(builder.load(sums[i, j]), simd.REGISTER)
+                simd.emit_store(builder, out(out_row, j), builder.fmul(value, scales))
 
     @intrinsic
     def block(_: Any, out: Any, left: Any, right: Any, scale: Any, place: Any, ranges: Any) -> Any:

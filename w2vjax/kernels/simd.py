@@ -170,11 +170,11 @@ def add_rounded(_: Any, integers: Any, index: Any, value: Any, keep: Any) -> Any
     return instruction(types.void, (integers, index, floats, types.int32), emit)
 
 
-def _prefetcher(writing: bool) -> Any:
+def _prefetcher(writing: bool, level: int) -> Any:
     def emit(builder: Any, at: Any, index: Any) -> None:
         address = builder.bitcast(at(*index), cgutils.voidptr_t)
         _keep_loop_rolled(builder)
-        hints = INT32(int(writing)), INT32(3), INT32(1)  # Into the first level, as data.
+        hints = INT32(int(writing)), INT32(4 - level), INT32(1)  # The last means data.
         emit_call(builder, "llvm.prefetch.p0", ir.VoidType(), address, *hints)
 
     @intrinsic
@@ -184,7 +184,8 @@ def _prefetcher(writing: bool) -> Any:
     return prefetch
 
 
-prefetch, prefetch_to_write = _prefetcher(False), _prefetcher(True)
+prefetch, prefetch_to_write = _prefetcher(False, level=1), _prefetcher(True, level=1)
+prefetch_for_later = _prefetcher(False, level=2)
 
 
 @intrinsic

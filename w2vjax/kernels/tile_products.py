@@ -10,8 +10,8 @@ import numpy as np
 
 from w2vjax.kernels.matrices import multiply_strip
 from w2vjax.kernels.quantising import padded_width, pair_columns, pair_rows, quantise
-from w2vjax.kernels.rows import STRIP, aligned_zeros, prefetch_row
-from w2vjax.kernels.simd import helper
+from w2vjax.kernels.rows import LINE, STRIP, aligned_zeros
+from w2vjax.kernels.simd import helper, prefetch_for_later
 from w2vjax.kernels.sums import add_hit, prefetch_entry, prefetch_sum
 from w2vjax.kernels.task import Lookup
 
@@ -31,8 +31,7 @@ class Products(NamedTuple):
     scores: np.ndarray  # [targets, centres]
     derivatives: np.ndarray  # [targets, centres]
     paired_derivatives: np.ndarray  # [targets / 2, centres]
-    centre_gradients: np.ndarray  # [centres, columns]
-    target_gradients: np.ndarray  # [targets, columns]
+    gradients: np.ndarray  # [STRIP, columns] so few that they stay in the core's first cache.
 
 
 def new_products(reach: int, centres: int, targets: int, columns: int) -> Products:
@@ -48,8 +47,7 @@ def new_products(reach: int, centres: int, targets: int, columns: int) -> Produc
         scores=aligned_zeros(targets, centres),
         derivatives=aligned_zeros(targets, centres, dtype=np.int16),
         paired_derivatives=aligned_zeros(targets // 2, centres, dtype=np.int32),
-        centre_gradients=aligned_zeros(centres, columns),
-        target_gradients=aligned_zeros(targets, columns),
+        gradients=aligned_zeros(STRIP, columns),
     )
 
 
@@ -62,7 +60,7 @@ def set_centres(products: Products, matrix: np.ndarray, rows: np.ndarray) -> Non
 
 
 @helper
-def score(products: Products, outputs: Lookup, tile: int, thread: int) -> int:
+def score(products: Products, outputs: Lookup, tile: int) -> int:
     """Fills the first rows of `products.scores`, and returns how many."""
     used, quantised = _used_targets(outputs.ids[tile]), products.quantised
     products.units[1] = quantise(quantised, outputs.rows, outputs.ids[tile, :used])
@@ -70,9 +68,8 @@ def score(products: Products, outputs: Lookup, tile: int, thread: int) -> int:
     columns = products.centre_columns[: outputs.rows.shape[1] // 2]
     unit = products.units[0] * products.units[1]
     for top in range(0, used, STRIP):
-        for slot in range(top, top + STRIP):
-            prefetch_sum(outputs.sums, thread, outputs.ids[tile, np.uint64(slot)])
-        multiply_strip(products.scores, quantised, columns, unit, top, FULL_REACH)
+        _prefetch_rows(outputs, tile + 1, top)
+        multiply_strip(products.scores[top:], quantised, columns, unit, top, FULL_REACH)
     return used
 
 
@@ -80,28 +77,41 @@ def score(products: Products, outputs: Lookup, tile: int, thread: int) -> int:
 def pass_back(
     products: Products, used: int, inputs: Lookup, outputs: Lookup, tile: int, thread: int
 ) -> None:
-    """From derivatives in place of the scores: fills `centre_gradients`, and adds the targets'."""
+    """Adds the rows' gradients to their sums, given derivatives in place of the scores."""
     derivatives, units, reach = products.derivatives[:used], products.units, products.reach
+    targets, centres, gradients = outputs.ids[tile], inputs.ids[tile], products.gradients
+    _prefetch_sums(outputs, targets, 0, thread)
     units[2] = quantise(derivatives, products.scores, products.every_row[:used])
     pair_rows(products.paired_derivatives, derivatives)
-    gradients, targets = products.target_gradients[:used], outputs.ids[tile]
     for top in range(0, used, STRIP):
-        _prefetch_rows(outputs, tile + 1, top)
-        multiply_strip(
-            gradients, derivatives, products.paired_centres, units[2] * units[0], top, reach
-        )
-        for slot in range(top, top + STRIP):
-            target = targets[np.uint64(slot)]
-            if target >= 0:
-                add_hit(outputs.sums, thread, target, 1, gradients, slot)
+        if top + STRIP < used:
+            _prefetch_sums(outputs, targets, top + STRIP, thread)
+        else:
+            _prefetch_sums(inputs, centres, 0, thread)
+        unit = units[2] * units[0]
+        multiply_strip(gradients, derivatives, products.paired_centres, unit, top, reach)
+        _add_hits(outputs, targets, top, gradients, thread)
     transposed, paired_targets = products.paired_derivatives.T, products.paired_targets[: used // 2]
-    for top in range(0, len(products.centre_gradients), STRIP):
+    for top in range(0, len(centres), STRIP):
+        if top + STRIP < len(centres):
+            _prefetch_sums(inputs, centres, top + STRIP, thread)
         _prefetch_rows(inputs, tile + 1, top)
-        for slot in range(top, top + STRIP):
-            prefetch_sum(inputs.sums, thread, inputs.ids[tile, np.uint64(slot)])
-        multiply_strip(
-            products.centre_gradients, transposed, paired_targets, units[2] * units[1], top, reach
-        )
+        multiply_strip(gradients, transposed, paired_targets, units[2] * units[1], top, reach)
+        _add_hits(inputs, centres, top, gradients, thread)
+
+
+@helper
+def _add_hits(lookup: Lookup, ids: np.ndarray, top: int, strip: np.ndarray, thread: int) -> None:
+    for i in range(STRIP):
+        wanted = ids[np.uint64(top + i)]
+        if wanted >= 0:
+            add_hit(lookup.sums, thread, wanted, 1, strip, i)
+
+
+@helper
+def _prefetch_sums(lookup: Lookup, ids: np.ndarray, top: int, thread: int) -> None:
+    for slot in range(top, top + STRIP):
+        prefetch_sum(lookup.sums, thread, ids[np.uint64(slot)])
 
 
 @helper
@@ -109,8 +119,10 @@ def _prefetch_rows(lookup: Lookup, tile: int, top: int) -> None:
     """Asks memory for a strip of a tile's rows. The tile may lie past the last."""
     ids = lookup.ids[min(tile, len(lookup.ids) - 1)]
     for slot in range(top, top + STRIP):
-        prefetch_row(lookup.rows, np.int64(ids[np.uint64(slot)]))
-        prefetch_entry(lookup.sums, ids[np.uint64(slot)])
+        wanted = ids[np.uint64(slot)]
+        for column in range(0, lookup.rows.shape[1], LINE):
+            prefetch_for_later(lookup.rows, (wanted, column))
+        prefetch_entry(lookup.sums, wanted)
 
 
 @helper

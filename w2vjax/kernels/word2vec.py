@@ -22,7 +22,6 @@ from w2vjax.kernels.simd import (
     store,
     total,
 )
-from w2vjax.kernels.sums import add_hit
 from w2vjax.kernels.task import Kernel, Task, claim
 from w2vjax.kernels.tile_products import (
     FULL_REACH,
@@ -112,16 +111,13 @@ def _run(
             return
         for tile in range(start, end):
             set_centres(products, inputs.rows, inputs.ids[tile])
-            used = score(products, outputs, tile, thread)
+            used = score(products, outputs, tile)
             _weigh_pairs(tiles, documents[tile])
             task.losses[tile, 0] = _differentiate(
                 tiles, means, outputs.ids[tile], paths[tile : tile + 1], products.scores[:used]
             )
             task.losses[tile, 1] = _sum_row(tiles.sums)
             pass_back(products, used, inputs, outputs, tile, thread)
-            for slot, token in enumerate(inputs.ids[tile]):
-                if token >= 0:
-                    add_hit(inputs.sums, thread, token, 1, products.centre_gradients, slot)
 
 
 @helper
@@ -191,7 +187,7 @@ def _multiply(
 ) -> None:
     unit *= quantise(means.quantised, scores, means.every_row[: len(scores)])
     for top in range(0, len(scores), STRIP):
-        multiply_strip(scores, means.quantised, right, unit, top, reach)
+        multiply_strip(scores[top:], means.quantised, right, unit, top, reach)
 
 
 @helper

@@ -29,7 +29,7 @@ class FastText(Word2Vec):
         2_000_000, "How many rows n-grams are hashed into.", minimum=1, maximum=100_000_000
     )
 
-    step_factor: ClassVar[float] = 1.6
+    step_factor: ClassVar[float] = 2
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -56,6 +56,7 @@ class GloVe(Counting, Model):
     stem_endings: bool = setting(False, "Train an inflected word as its stem plus its ending.")
 
     usual_epochs: ClassVar[int] = 15
+    step_factor: ClassVar[float] = 1.2
     usual_length: ClassVar[float | None] = 4
 
     def unused(self) -> dict[str, str]:

@@ -12,7 +12,7 @@ from w2vjax.training.rates import Schedule
 _SMALL_CORPUS_TOKENS = 5_000_000
 # More steps give better vectors, but each has to update the rows that it touched. So their number
 # grows with the root of the examples for each row.
-_STEPS_PER_ROOT = 6
+_STEPS_PER_ROOT = 5
 _LEAST_STEPS, _MOST_STEPS = 40, 1000
 _MOST_EXAMPLES = 2**21  # In a step. More would take much memory, and gain little speed.
 
