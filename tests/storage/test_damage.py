@@ -84,7 +84,8 @@ def test_damage_to_a_checkpoint(train, stop, unbroken, contents, tmp_path):
 
 def test_a_checkpoint_under_another_number(train, stop, tmp_path):
     stop(tmp_path)
-    (tmp_path / "checkpoints" / "2").rename(tmp_path / "checkpoints" / "3")
+    (saved,) = tmp_path.glob("checkpoints/[0-9]*")
+    saved.rename(saved.with_name("3"))
     with pytest.raises(InputError, match="damaged"):
         train(output=tmp_path)
 

@@ -31,7 +31,7 @@ def test_a_limit_changes_no_bit(train, is_unbroken):
 @pytest.mark.parametrize(
     ("make_options", "message"),
     [
-        (lambda: {"model": SkipGram(vector_size=10_000), "batch_size": 2**14}, "batch_size"),
+        (lambda: {"model": SkipGram(window=1000), "corpus": [[1, 2] * 2000]}, "batch_size"),
         (lambda: {"model": FastText(buckets=100_000_000)}, "buckets"),
         (lambda: {"corpus": scipy.sparse.eye_array(10**7, dtype=np.int8)}, "the matrix"),
     ],

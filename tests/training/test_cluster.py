@@ -194,7 +194,7 @@ def test_hosts_agree_without_devices_and_meet_again_after_a_failure(run_job):
 @pytest.mark.slow
 def test_slow_and_failing_saves_from_python(run_job, topic_file, tmp_path):
     codes, notes, messages = run_job(f"""
-        import inspect, w2vjax.models
+        import inspect
         from w2vjax.training import output
         can_shorten = "shutdown_timeout_seconds" in inspect.getfullargspec(
             jax.distributed.initialize

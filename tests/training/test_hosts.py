@@ -60,7 +60,7 @@ def test_glove_with_split_tables(start_job, topic_file, tmp_path):
 @pytest.mark.parametrize("victim", [0, 1])
 def test_when_one_dies_the_other_exits_and_the_job_resumes(victim, start_job, topic_file, tmp_path):
     job = start_job("--epochs=40", "--checkpoint_seconds=0")
-    while not (tmp_path / "checkpoints" / "2").exists() and job[0].poll() is None:
+    while not any(tmp_path.glob("checkpoints/[0-9]*")) and job[0].poll() is None:
         time.sleep(0.002)
     job[victim].kill()
     codes, messages = finish(job)

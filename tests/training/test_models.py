@@ -77,7 +77,8 @@ def test_fasttext_places_unseen_words_after_loading(topics, tmp_path):
     loaded = w2vjax.load(tmp_path)
     np.testing.assert_array_equal(loaded["деревом"], run.vectors["деревом"])
     assert w2vjax.load(tmp_path).most_similar("ästhetik")[0][0].startswith("ästhet")
-    rebuilt = loaded.subwords.with_own_rows(loaded.index_to_key, run.tables["input"][: len(loaded)])
+    own_rows = run.tables["input"][: len(loaded)] - run.stats["readout"]["centre"]
+    rebuilt = loaded.subwords.with_own_rows(loaded.index_to_key, own_rows)
     np.testing.assert_allclose(loaded.vectors, rebuilt, atol=1e-5)
 
 
@@ -85,11 +86,29 @@ def test_glove_fits_the_log_counts_and_gives_the_sum_of_its_tables():
     random = np.random.default_rng(0)
     logs = random.normal(size=(30, 3)) @ random.normal(size=(3, 30)) / 2 + random.normal(size=30)
     matrix = scipy.sparse.csr_array(np.exp(logs))
-    run = train(matrix, GloVe(vector_size=8, x_max=0.01), epochs=200)
+
+    class WithoutDecay(GloVe):
+        def tables(self, words):
+            return {x: dataclasses.replace(y, decay=0) for x, y in super().tables(words).items()}
+
+    run = train(matrix, WithoutDecay(vector_size=8, x_max=0.01), epochs=200)
     words, contexts = run.tables["input"], run.tables["output"]
     fitted = words[:, :-1] @ contexts[:, :-1].T + words[:, -1:] + contexts[:, -1]
     np.testing.assert_allclose(fitted, logs, atol=0.02)
     np.testing.assert_array_equal(run.vectors.vectors, (words + contexts)[:, :-1])
+
+
+def test_vectors_are_centred_and_cbows_hold_both_tables(topics):
+    for model, weight in (SkipGram(), 0), (CBOW(), 1):
+        run = train(topics.documents(), model, epochs=1)
+        rows = run.tables["input"] + weight * run.tables["output"]
+        np.testing.assert_allclose(run.vectors.vectors, rows - rows.mean(axis=0), atol=1e-5)
+
+
+def test_gloves_x_max_follows_the_counts():
+    values = np.random.default_rng(0).permutation(np.arange(1.0, 10_001)).reshape(100, 100)
+    run = train(scipy.sparse.csr_array(values), GloVe(vector_size=4), epochs=1)
+    assert run.stats["x_max"] == pytest.approx(9800, abs=1)
 
 
 def test_glove_is_the_same_from_text_and_from_saved_counts(topics, tmp_path):

@@ -46,7 +46,7 @@ def test_batches_have_one_shape_and_every_example(model, corpus):
 def test_batches_refuse_a_mistake_at_once(corpus):
     with pytest.raises(w2vjax.InputError, match="batch_size must be at least 1"):
         w2vjax.batches(corpus, SkipGram(), batch_size=0)
-    with pytest.raises(w2vjax.InputError, match="Corpus.read"):
+    with pytest.raises(w2vjax.InputError, match=r"Corpus\.read"):
         w2vjax.batches(["red green"] * 9, SkipGram())
 
 

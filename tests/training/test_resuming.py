@@ -15,15 +15,15 @@ from w2vjax import FastText, GloVe, InputError, SkipGram
 from w2vjax.training.progress import Progress
 
 
-def stop_after(chunks, monkeypatch):
-    """Presses Ctrl-C once, when that many chunks are done."""
+def stop_after(steps, monkeypatch):
+    """Presses Ctrl-C once, when the losses of that many steps have been read."""
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     counter = iter(range(1, 10**6))
     advance = Progress.advance
 
     def advance_and_stop(progress):
         advance(progress)
-        if next(counter) == chunks:
+        if next(counter) == steps:
             signal.raise_signal(signal.SIGINT)
 
     monkeypatch.setattr(Progress, "advance", advance_and_stop)
@@ -42,7 +42,7 @@ def unfinished(topic_file, tmp_path, monkeypatch):
     stop_after(2, monkeypatch)
     with pytest.raises(KeyboardInterrupt):
         w2vjax.train(topic_file, epochs=6, output=tmp_path)
-    assert saved(tmp_path) == [2]
+    assert saved(tmp_path) == [4]  # Losses are read two steps late.
     return tmp_path
 
 
@@ -54,9 +54,12 @@ def unfinished(topic_file, tmp_path, monkeypatch):
 def test_ctrl_c_then_the_same_call(model, devices, topic_file, tmp_path, monkeypatch, capsys):
     options = {"epochs": 9, "devices": devices}
     unbroken = w2vjax.train(topic_file, model, **options)
-    stop_after(4, monkeypatch)
+    steps_per_epoch = unbroken.stats["steps"] // 9
+    first_pass = w2vjax.train(topic_file, GloVe(), epochs=2).stats["steps"]
+    stop_after(4 * steps_per_epoch + 1 + first_pass * isinstance(model, GloVe), monkeypatch)
     with pytest.raises(KeyboardInterrupt):
         w2vjax.train(topic_file, model, output=tmp_path, **options)
+    assert saved(tmp_path)[0] % steps_per_epoch  # In mid-epoch.
     capsys.readouterr()
     monkeypatch.undo()
     resumed = w2vjax.train(topic_file, model, output=tmp_path, workers=3, **options)
@@ -85,9 +88,9 @@ def test_another_run_is_refused_and_the_checkpoint_stays(unfinished, topic_file,
 
 
 def test_a_damaged_checkpoint_is_named(unfinished, topic_file):
-    for path in contents(unfinished / "checkpoints" / "2"):
+    for path in contents(unfinished / "checkpoints" / "4"):
         path.write_bytes(b"")
-    with pytest.raises(InputError, match=r"2/checkpoint\.json is damaged"):
+    with pytest.raises(InputError, match=r"4/checkpoint\.json is damaged"):
         w2vjax.train(topic_file, epochs=6, output=unfinished)
 
 
@@ -122,7 +125,7 @@ def test_a_full_disk_leaves_the_last_checkpoint(unfinished, topic_file):
     ],
 )
 def test_killed_at_random_moments(stop, times, topic_file, tmp_path):
-    """A checkpoint after every chunk means that most kills land in the middle of a write."""
+    """A checkpoint after every epoch means that most kills land in the middle of a write."""
     flags = [f"--corpus={topic_file}", f"--output={tmp_path}", "--epochs=400"]
     command = [sys.executable, "-m", "w2vjax", "train", *flags, "--checkpoint_seconds=0"]
     for delay in np.random.default_rng(0).uniform(0, 0.15, times):

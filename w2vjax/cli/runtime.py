@@ -1,9 +1,11 @@
 """JAX's process-wide settings, which only a launcher may touch."""
 
 import contextlib
+import ctypes
 import dataclasses
 import importlib.util
 import os
+import platform
 import re
 import signal
 import threading
@@ -15,6 +17,8 @@ from w2vjax.settings import Settings, setting
 from w2vjax.system import network
 
 _EXIT_SECONDS = 1
+# glibc's M_TRIM_THRESHOLD, M_MMAP_MAX and M_ARENA_MAX: one heap, which keeps what is freed.
+_ONE_HEAP = {-1: 2**31 - 1, -4: 0, -8: 1}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -34,6 +38,13 @@ class Cluster(Settings):
 def cache_compilations() -> None:
     """Keeps XLA's programs between runs."""
     xla.request()
+
+
+def reuse_freed_memory() -> None:
+    """On the CPU, XLA allocates its buffers anew in each step. Fresh pages cost it a fifth."""
+    if platform.libc_ver()[0] == "glibc":
+        for option, value in _ONE_HEAP.items():
+            ctypes.CDLL(None).mallopt(option, value)
 
 
 @contextlib.contextmanager

@@ -12,7 +12,7 @@ from absl import flags
 from w2vjax.cli.corpus_flag import corpus_source, define_corpus_flag, refuse_arguments
 from w2vjax.cli.flags import define_flags, given_flags
 from w2vjax.cli.monitoring import Monitor, Monitoring
-from w2vjax.cli.runtime import Cluster, cache_compilations, joined_cluster
+from w2vjax.cli.runtime import Cluster, cache_compilations, joined_cluster, reuse_freed_memory
 from w2vjax.corpus import Reading
 from w2vjax.errors import InputError
 from w2vjax.models import MODELS
@@ -41,8 +41,12 @@ def main(arguments: list[str]) -> None:
     cache_compilations()
     options = given_flags(Training, Reading)
     monitoring = Monitoring(**given_flags(Monitoring))
+    hosts = Cluster(**given_flags(Cluster))
+    uses_xla = not model.has_kernel or "devices" in options or hosts.coordinator_address
+    if uses_xla and "memory_limit" not in options:
+        reuse_freed_memory()
     with contextlib.ExitStack() as job:
-        job.enter_context(joined_cluster(Cluster(**given_flags(Cluster))))
+        job.enter_context(joined_cluster(hosts))
         if monitoring != Monitoring():
             with cluster.refusing_together():
                 options["on_epoch"] = job.enter_context(contextlib.closing(Monitor(monitoring)))

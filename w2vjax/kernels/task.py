@@ -43,6 +43,6 @@ class Kernel(NamedTuple):
 
 @helper
 def claim(claimed: np.ndarray, count: int, total: int) -> tuple[int, int]:
-    """The next `count` of `total` items, as a start and an end. They are equal when none is left."""
+    """The next `count` of `total` items, as a start and an end. They are equal at the end."""
     start = min(fetch_and_add(claimed, 0, count), total)
     return start, min(start + count, total)

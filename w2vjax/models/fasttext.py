@@ -53,11 +53,11 @@ class FastText(Word2Vec):
             keys=words + used.tolist(),
             bags=bags,
             rate=rate,
-            # A row has a twentieth of its word's gradient.
-            accumulator=plain["input"].accumulator / 20**2,
+            spread=1 / self.vector_size,
+            accumulator=plain["input"].accumulator / 6,
             # A word's own row would otherwise learn what its n-grams should.
-            decay=3 * plain["input"].decay,
-            whitening=0.2,
+            decay=13.5,
+            whitening=0.1,
         )
         return {"input": inputs, "output": dataclasses.replace(plain["output"], rate=rate)}
 

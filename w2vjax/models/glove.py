@@ -28,6 +28,7 @@ _FILTERING = ("filter_gamma", "filter_epochs", "filter_vectors", "keep_inflectio
 _LEAST_WEIGHT_IN_TEXT = 0.01  # Cells' mean. A matrix of small values has far less.
 _CELLS_MEASURED = 100_000
 _FULLY_WEIGHED_SHARE = 0.02
+_HIGH_COUNT_IN_TEXT = 8  # So many of its cells have this count or more.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -92,8 +93,7 @@ class GloVe(Counting, Model):
     def fitted_to(self, data: Corpus | Cooccurrences) -> Self:
         if self.x_max is not None:
             return self
-        some = _some_values(self.examples_from(data))
-        return dataclasses.replace(self, x_max=float(np.quantile(some, 1 - _FULLY_WEIGHED_SHARE)))
+        return dataclasses.replace(self, x_max=_high_count(_some_values(self.examples_from(data))))
 
     def examples_from(
         self, data: Corpus | Cooccurrences, workers: int | None = None
@@ -109,10 +109,10 @@ class GloVe(Counting, Model):
             keys,
             self.vector_size + 1,
             spread=0.5 / self.vector_size,
-            rate=0.5,
+            rate=0.35,
             accumulator=30,
             bags=bags,
-            decay=12,
+            decay=15,
             whitening=0.15,
         )
         return {"input": table, "output": table}
@@ -128,7 +128,7 @@ class GloVe(Counting, Model):
         smallness = np.clip(mean_weight / _LEAST_WEIGHT_IN_TEXT, 1e-12, 1)
         for name, values in state.tables.items():
             state.accumulators[name] *= smallness**2
-            values[:, -1] += np.log(some).mean() / 2
+            values[:, -1] += min(0, np.log(_high_count(some) / _HIGH_COUNT_IN_TEXT) / 2)
 
     def objective(self, rows: dict[str, Any], batch: Batch) -> tuple[Any, Any]:
         from w2vjax.losses import glove_loss
@@ -152,6 +152,10 @@ class GloVe(Counting, Model):
         if self.stem_endings:
             raise InputError("With stem_endings, start_from must be a run that had them too.")
         return dict.fromkeys(("input", "output"), (vectors.index_to_key, vectors.vectors / 2))
+
+
+def _high_count(values: np.ndarray) -> float:
+    return float(np.quantile(values, 1 - _FULLY_WEIGHED_SHARE))
 
 
 def _some_values(counts: Cooccurrences) -> np.ndarray:

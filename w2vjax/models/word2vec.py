@@ -32,9 +32,9 @@ class _Constants(NamedTuple):
 # noise without a large accumulator.
 _CONSTANTS = {
     (False, "negative"): _Constants(0.3, 1, 4.5, 0.3, 0.3),
-    (False, "hierarchical"): _Constants(0.25, 1.2, 4.5, 1, 10),
+    (False, "hierarchical"): _Constants(0.25, 1.2, 6, 1, 10),
     (True, "negative"): _Constants(0.15, 2, 4.5, 0.01, 0.01),
-    (True, "hierarchical"): _Constants(0.25, 1.2, 4.5, 0.03, 1),
+    (True, "hierarchical"): _Constants(0.25, 1.2, 8, 0.03, 1),
 }
 _FIRST_LENGTH = 1  # Of an input row.
 

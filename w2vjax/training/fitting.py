@@ -62,7 +62,9 @@ def fit(model: Model, data: Any, tables: dict[str, Table], job: Job, extras: Ext
         with job.progress.bar(batches, pace.epochs, pace.steps_per_epoch, steps_done):
             loop = Loop(backend, pace, job, extras.saver, extras.on_epoch, steps_done, totals)
             last = loop.run(staged)
-    health.check_loss(untrained_loss(job), mean_loss(*last.totals[-1]), pace.learning_rate)
+    health.check_losses(
+        untrained_loss(job), [mean_loss(*x) for x in last.totals], pace.learning_rate
+    )
     job.stats |= {
         "device": backend.description,
         "batch_size": round(pace.batch_size),

@@ -11,6 +11,7 @@ from w2vjax.models.tables import Table
 _ROWS_JUDGED = 500  # The commonest words, which any run that works will move.
 _MOST_LIKE_THE_START = 0.85
 _LEAST_FALL = 0.01
+_MOST_LAST_RISE, _MOST_RISE = 4, 19
 
 _warn = logging.getLogger(__name__).warning
 
@@ -26,10 +27,12 @@ def check_values(tables: dict[str, np.ndarray], rate: float | None) -> None:
         raise divergence(f"a value is beyond {MAX_VALUE:,} or not finite", rate)
 
 
-def check_loss(untrained: float, last: float, rate: float | None) -> None:
+def check_losses(untrained: float, losses: list[float], rate: float | None) -> None:
     # A sound run's first epoch may double the loss of a start at which all scores are equal.
-    if last - untrained > 4 * abs(untrained) > 0:
-        raise divergence(f"the loss rose from {untrained:.4g} to {last:.4g}", rate)
+    # Weight decay brings down the loss of one that has diverged, but not its vectors' noise.
+    for loss, most in (losses[-1], _MOST_LAST_RISE), (max(losses), _MOST_RISE):
+        if loss - untrained > most * abs(untrained) > 0:
+            raise divergence(f"the loss rose from {untrained:.4g} to {loss:.4g}", rate)
 
 
 def warn_of_an_odd_rate(rate: float, usual: float) -> None:

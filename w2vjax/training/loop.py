@@ -99,7 +99,9 @@ class Loop:
             return False
         tables = self.backend.values()
         health.check_values(tables, self.pace.learning_rate)
-        with self.saver.keeping(self._present) if self.saver else contextlib.nullcontext():
+        # The state of several hosts cannot be fetched by one that has failed alone.
+        saver = self.saver if cluster.count() == 1 else None
+        with saver.keeping(self._present) if saver else contextlib.nullcontext():
             is_enough = bool(self.on_epoch(epoch, tables, loss))
         return bool(cluster.greatest([is_enough])[0])
 

@@ -85,10 +85,7 @@ class Output:
     def save_checkpoint(self, checkpoint: Checkpoint, is_last: bool) -> None:
         if is_last:
             self._room.close()
-        try:
-            self._checkpoints.save(checkpoint)
-        finally:  # Training goes on after a checkpoint that failed.
-            cluster.wait_for_all()
+        self._checkpoints.save(checkpoint)
 
     def save(self, run: Run) -> None:
         """If the folder fails, the run goes elsewhere, and the error says where."""

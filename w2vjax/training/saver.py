@@ -50,6 +50,7 @@ class Saver:
                     f"Stopped. {failure} Any earlier one is still whole."
                 ) from error
             logging.getLogger(__name__).warning(f"{failure} Training goes on.")
+        cluster.wait_for_all()
         self._saved_at = time.monotonic()
         if signal:
             self._interrupts.arrived.append(signal)
@@ -62,9 +63,8 @@ class Saver:
         try:
             yield
         except Exception as error:
-            if cluster.count() == 1:  # The other hosts may know nothing of the failure.
-                self._output.save_checkpoint(make(), is_last=True)
-                note = f"The trained tables are in a checkpoint in {self._output.folder}."
-                self._progress.say(note)
-                error.add_note(note)
+            self._output.save_checkpoint(make(), is_last=True)
+            note = f"The trained tables are in a checkpoint in {self._output.folder}."
+            self._progress.say(note)
+            error.add_note(note)
             raise

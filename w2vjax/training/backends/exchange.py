@@ -42,7 +42,7 @@ def fetch(params: dict[str, Any], share: Share) -> tuple[dict[str, Array], Share
 
 
 def give_back(sums: Gradients, requests: dict[str, Request]) -> Gradients:
-    """For each table, `[devices, room, width]` the gradients of the own rows that were asked for."""
+    """For each table, `[devices, room, width]` the gradients of the rows that were asked for."""
     rows = {name: request.wanted.size for name, request in requests.items()}
     by_row = steps.with_bags_spread(sums, _members(requests), rows).tables
     tables = {x: _swap_rows(by_row[x].reshape(*requests[x].wanted.shape, -1)) for x in requests}

@@ -5,7 +5,6 @@ bits are therefore the same with any number of threads.
 """
 
 import functools
-import math
 from concurrent.futures import Executor
 from typing import Any
 
@@ -13,6 +12,7 @@ import jax
 import numpy as np
 
 from w2vjax.sampling.batches import Batch, padded, sliced
+from w2vjax.system import memory
 from w2vjax.system.threads import ahead
 from w2vjax.training import gradients, steps
 from w2vjax.training.backends import exchange
@@ -23,34 +23,35 @@ from w2vjax.training.optimizer import RowAdamW
 class Step:
     def __init__(self, model: Any, optimizer: Any, pool: Executor, workers: int) -> None:
         self._model, self._optimizer, self._pool, self._workers = model, optimizer, pool, workers
-
-    def working_bytes(self, state: steps.TrainState, share: Share) -> int:
-        """The state, the fetched rows, their gradients and updates, and each thread's piece."""
-        tables, share, _, sums, key = jax.eval_shape(_begin, state, share)
-        size = gradients.piece_groups(tables, share.batch)
-        piece = {
-            x: jax.ShapeDtypeStruct((size, *y.shape[1:]), y.dtype) for x, y in share.batch.items()
-        }
-        program = _of_piece.lower(self._model, tables, exchange.layers_of(state), piece, key, 0)
-        usage = program.compile().memory_analysis()
-        each = usage.temp_size_in_bytes + 3 * usage.output_size_in_bytes
-        arrays = jax.tree.leaves((state, state.params, tables, sums, sums))
-        return self._workers * each + sum(math.prod(x.shape) * x.dtype.itemsize for x in arrays)
+        self._is_first = True
 
     def __call__(self, state: steps.TrainState, share: Share) -> tuple[steps.TrainState, Any]:
         tables, share, asked, sums, key = _begin(state, share)
         layers, size = exchange.layers_of(state), gradients.piece_groups(tables, share.batch)
         batch = jax.tree.map(np.asarray, share.batch)
-        groups = int(gradients.real_groups(tables, batch, np))
+        starts = range(0, int(gradients.real_groups(tables, batch, np)), size)
+
+        def arguments(start: int) -> tuple[Any, ...]:
+            piece = padded(sliced(batch, slice(start, start + size)), size, tables)
+            return self._model, tables, layers, piece, key, start // size
 
         def differentiate(start: int) -> tuple[gradients.Gradients, Batch]:
-            piece = padded(sliced(batch, slice(start, start + size)), size, tables)
-            own = _of_piece(self._model, tables, layers, piece, key, start // size)
-            return jax.block_until_ready(own), {name: piece[name] for name in tables}
+            given = arguments(start)
+            return jax.block_until_ready(_of_piece(*given)), {x: given[3][x] for x in tables}
 
-        for own, ids in ahead(differentiate, range(0, groups, size), self._pool, 2 * self._workers):
+        if self._is_first:
+            self._require_memory(_of_piece.lower(*arguments(0)).compile())
+        pieces = map(differentiate, starts)
+        if len(starts) > 1:
+            pieces = ahead(differentiate, starts, self._pool, 2 * self._workers)
+        for own, ids in pieces:
             sums = _with_piece(sums, own, ids)
         return _end(self._optimizer, state, sums, share.requests, asked)
+
+    def _require_memory(self, program: Any) -> None:
+        usage, self._is_first = program.memory_analysis(), False
+        each = usage.temp_size_in_bytes + 3 * usage.output_size_in_bytes
+        memory.require(self._workers * each, "The loss", "Lower workers, window or vector_size.")
 
 
 @jax.jit

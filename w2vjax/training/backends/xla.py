@@ -70,9 +70,11 @@ class _Backend(abc.ABC):
             else with_frozen_rows(setup.optimizer, tuple(setup.tables))
         )
         sizes = np.max([self._sizes(share) for share in self._shares(first_batch)], axis=0)
+        groups, *rows = cluster.greatest(sizes.tolist())
+        spare = [1, *(_SPARE_DEVIATIONS * math.isqrt(size) for size in rows)]
         self._usual = [
-            size + math.ceil(_SPARE_SHARE * size) + _SPARE_DEVIATIONS * math.isqrt(size) + 1
-            for size in cluster.greatest(sizes.tolist())
+            math.ceil((1 + _SPARE_SHARE) * size) + more + 1
+            for size, more in zip([groups, *rows], spare, strict=True)
         ]
         self._first = self.stage(first_batch)
         self._layers = _first_layers(self._model, setup.tables, first_batch, setup.seed)
@@ -102,8 +104,8 @@ class _Backend(abc.ABC):
         copy = sum(math.prod(x.shape) * x.dtype.itemsize for x in jax.tree.leaves(shapes))
         if self._mesh.local_devices[0].platform != "cpu":
             return copy
-        if isinstance(program := self._program(shapes), threaded.Step):
-            return copy + program.working_bytes(shapes, self._first.arrays)
+        if self._mesh.size == 1:  # The state itself, the fetched rows, gradients and updates.
+            return 4 * copy
         usage = self.lowered().compile().memory_analysis()
         each = usage.temp_size_in_bytes + usage.argument_size_in_bytes
         return copy + len(self._mesh.local_devices) * each
