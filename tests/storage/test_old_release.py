@@ -53,8 +53,10 @@ def test_a_checkpoint_resumes(name, output, capsys, caplog):
     assert "Epoch 3/6" not in capsys.readouterr().err
     assert "the loss went" not in caplog.text
     assert run.losses[:3] == then.losses[:3]
-    # Another processor rounds in other ways.
-    np.testing.assert_allclose(run.vectors.vectors, then.vectors.vectors, atol=0.01)
+    # The other three epochs are another optimiser's, which goes on from the same tables.
+    assert run.losses[-1] < 1.02 * then.losses[-1]
+    assert np.corrcoef(run.tables["input"].ravel(), then.tables["input"].ravel())[0, 1] > 0.9
+    assert run.stats.get("x_max") == then.settings["model"].get("x_max")
 
 
 @pytest.mark.parametrize("error", [MemoryError(), OSError(errno.EMFILE, "Too many open files")])

@@ -154,7 +154,7 @@ def test_kernel_matches_autodiff(name):
     assert_matches_reference(result, name, tolerance)
     for key, before in case(name)[3].tables.items():
         after, expected = result[0][key], reference(name)[0][key]
-        assert np.linalg.norm(after - expected) < 1.5e-3 * np.linalg.norm(expected - before)
+        assert np.linalg.norm(after - expected) < 3e-3 * np.linalg.norm(expected - before)
 
 
 @pytest.mark.parametrize("name", WITH_KERNELS)

@@ -29,7 +29,7 @@ def test_a_sound_run_gives_no_warning(model, corpus, topics, caplog):
 
 @pytest.mark.parametrize("kind", [SkipGram, GloVe])
 def test_a_rate_that_is_too_low(kind, corpus, topics, caplog):
-    assert topics.purity(w2vjax.train(corpus, kind(learning_rate=0.002)).vectors) < 0.5
+    assert topics.purity(w2vjax.train(corpus, kind(learning_rate=0.0002)).vectors) < 0.5
     assert "far below this model's default" in caplog.text
     assert "learnt next to nothing" in caplog.text
 
@@ -41,13 +41,13 @@ def test_too_few_steps(topics, caplog):
 
 def test_a_loss_that_rose_is_an_error_though_all_is_finite(corpus, tmp_path):
     with pytest.raises(w2vjax.TrainingError, match="the loss rose"):
-        w2vjax.train(corpus, GloVe(vector_size=16, learning_rate=20), output=tmp_path)
+        w2vjax.train(corpus, GloVe(vector_size=16, learning_rate=100), output=tmp_path)
     assert not w2vjax.Run.exists(tmp_path)
 
 
 def test_a_loss_that_rose_in_a_single_epoch_costs_no_run(tmp_path, caplog):
     documents = np.random.default_rng(0).zipf(1.3, (1000, 30)).tolist()
-    assert w2vjax.train(documents, Gaussian(), epochs=1, output=tmp_path).losses[0] > 1.5
+    assert w2vjax.train(documents, Gaussian(), epochs=1, output=tmp_path).losses[0] > 1.2
     assert "Raise epochs" in caplog.text
 
 

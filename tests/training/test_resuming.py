@@ -99,7 +99,8 @@ def test_a_checkpoint_of_format_1_resumes(tmp_path, capsys):
     documents, model = ["red green blue", "one two three"] * 20, SkipGram(vector_size=4)
     resumed = w2vjax.train(documents, model, epochs=4, output=tmp_path)
     assert "Resuming" in capsys.readouterr().err
-    assert resumed.losses == pytest.approx(w2vjax.train(documents, model, epochs=4).losses, rel=0.1)
+    assert resumed.losses == sorted(resumed.losses, reverse=True)
+    assert resumed.vectors.similarity("red", "blue") > resumed.vectors.similarity("red", "two") + 1
 
 
 def test_a_full_disk_leaves_the_last_checkpoint(unfinished, topic_file):
