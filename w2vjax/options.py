@@ -35,7 +35,7 @@ class Training(Resources):
     seed: int = setting(0, "The same seed gives the same bits.", minimum=0, maximum=2**63 - 1)
     batch_size: int | None = setting(
         None,
-        "Tokens or cells in a step, unless the run would then have under 40 steps.",
+        "Tokens or cells in a step, unless the run would then have too few.",
         minimum=1,
         maximum=2**24,
     )

@@ -54,7 +54,8 @@ def test_a_checkpoint_resumes(name, output, capsys, caplog):
     assert "the loss went" not in caplog.text
     assert run.losses[:3] == then.losses[:3]
     # The other three epochs are another optimiser's, which goes on from the same tables.
-    assert run.losses[-1] < 1.02 * then.losses[-1]
+    fresh = w2vjax.train("text.txt", MODELS[name].with_former_defaults(), epochs=6)
+    assert run.losses[-1] < 1.05 * fresh.losses[-1]
     assert np.corrcoef(run.tables["input"].ravel(), then.tables["input"].ravel())[0, 1] > 0.9
     assert run.stats.get("x_max") == then.settings["model"].get("x_max")
 

@@ -87,7 +87,7 @@ class ReferenceOptimizer:
             self.values[row] -= rate * applied / np.sqrt(divisor)
         if len(touched):
             units = gradients[touched] / np.linalg.norm(gradients[touched], axis=1, keepdims=True)
-            lead = units.T @ units @ u / len(units)
+            lead = units.T @ units @ u / (len(units) + 500)
             self.share = np.linalg.norm(lead)
             self.direction = lead / self.share
 

@@ -94,8 +94,9 @@ def test_a_damaged_checkpoint_is_named(unfinished, topic_file):
         w2vjax.train(topic_file, epochs=6, output=unfinished)
 
 
-def test_a_checkpoint_of_format_1_resumes(tmp_path, capsys):
-    shutil.unpack_archive(Path(__file__).with_name("checkpoint-1.zip"), tmp_path)
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_checkpoint_of_an_old_format_resumes(version, tmp_path, capsys):
+    shutil.unpack_archive(Path(__file__).with_name(f"checkpoint-{version}.zip"), tmp_path)
     documents, model = ["red green blue", "one two three"] * 20, SkipGram(vector_size=4)
     resumed = w2vjax.train(documents, model, epochs=4, output=tmp_path)
     assert "Resuming" in capsys.readouterr().err

@@ -53,7 +53,6 @@ class FastText(Word2Vec):
             keys=words + used.tolist(),
             bags=bags,
             rate=rate,
-            spread=1 / self.vector_size,
             accumulator=plain["input"].accumulator / 6,
             # A word's own row would otherwise learn what its n-grams should.
             decay=13.5,
@@ -68,6 +67,10 @@ class FastText(Word2Vec):
         rows = values["input"][len(words) :] - values.get("centre", 0)
         ngrams = Subwords(self.min_n, self.max_n, self.buckets, used, rows)
         return SubwordVectors(words, super().vectors(words, tables, values).vectors, ngrams)
+
+    @property
+    def _negatives_per_token(self) -> float:
+        return 2  # They cost little beside the n-grams.
 
     @property
     def _adds_outputs(self) -> bool:

@@ -95,6 +95,14 @@ class GloVe(Counting, Model):
             return self
         return dataclasses.replace(self, x_max=_high_count(_some_values(self.examples_from(data))))
 
+    @property
+    def _fitted_x_max(self) -> float:
+        if self.x_max is None:
+            raise InputError(
+                "This GloVe has no x_max yet. Set one, or use model.fitted_to(counts)."
+            )
+        return self.x_max
+
     def examples_from(
         self, data: Corpus | Cooccurrences, workers: int | None = None
     ) -> Cooccurrences:
@@ -124,7 +132,7 @@ class GloVe(Counting, Model):
     def adjust_start(self, state: State, data: Cooccurrences) -> None:
         """Makes a matrix of small values train as its multiple of the usual size would."""
         some = _some_values(data)
-        mean_weight = np.mean(np.minimum(some / self.x_max, 1) ** self.alpha)
+        mean_weight = np.mean(np.minimum(some / self._fitted_x_max, 1) ** self.alpha)
         smallness = np.clip(mean_weight / _LEAST_WEIGHT_IN_TEXT, 1e-12, 1)
         for name, values in state.tables.items():
             state.accumulators[name] *= smallness**2
@@ -136,11 +144,11 @@ class GloVe(Counting, Model):
         word, contexts, real = rows["input"], rows["output"], batch["output"] >= 0
         counts = word.__array_namespace__().exp(batch["log_counts"]) * real
         vectors, biases = (word[..., :-1], contexts[..., :-1]), (word[..., -1], contexts[..., -1])
-        losses = glove_loss(*vectors, *biases, counts, self.x_max, self.alpha)
+        losses = glove_loss(*vectors, *biases, counts, self._fitted_x_max, self.alpha)
         return losses.sum(), real.sum()
 
     def kernel(self, data: Cooccurrences) -> Kernel:
-        return glove_kernel(self.x_max, self.alpha, float(data.values.max()))
+        return glove_kernel(self._fitted_x_max, self.alpha, float(data.values.max()))
 
     def vectors(
         self, words: list[Any], tables: dict[str, Table], values: dict[str, np.ndarray]

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -17,9 +17,9 @@ _VALUES_AT_ONCE = {"cpu": 2**19}, 2**28  # What a core's cache holds; on acceler
 class Members(NamedTuple):
     """Bags as a sparse matrix: bag `bags[i]` holds `weights[i]` times the row `rows[i]`."""
 
-    bags: Int[Array, " members"]
-    rows: Int[Array, " members"]
-    weights: Float[Array, " members"]
+    bags: Any  # [members], as all three. They are NumPy's or JAX's arrays.
+    rows: Any
+    weights: Any
 
 
 def values_at_once() -> int:

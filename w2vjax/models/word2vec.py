@@ -1,7 +1,6 @@
 """Skip-gram and CBOW (Mikolov et al. 2013), with negative sampling or hierarchical softmax."""
 
 import dataclasses
-import math
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
@@ -36,7 +35,6 @@ _CONSTANTS = {
     (True, "negative"): _Constants(0.15, 2, 4.5, 0.01, 0.01),
     (True, "hierarchical"): _Constants(0.25, 1.2, 8, 0.03, 1),
 }
-_FIRST_LENGTH = 1  # Of an input row.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -88,17 +86,16 @@ class Word2Vec(WindowModel):
         size = self.vector_size
         targets = words if self.loss == "negative" else len(words) - 1
         _, factor, decay, for_input, for_output = _CONSTANTS[self.cbow, self.loss]
-        spread, shared = _FIRST_LENGTH * math.sqrt(3 / size), {"rate": factor, "decay": decay}
+        shared: dict[str, Any] = {"rate": factor, "decay": decay}
         return {
-            "input": Table(words, size, spread=spread, accumulator=for_input, **shared),
+            "input": Table(words, size, spread=1 / size, accumulator=for_input, **shared),
             "output": Table(targets, size, accumulator=for_output, **shared),
         }
 
     def targets(self, data: Corpus) -> Targets:
         if self.loss == "hierarchical":
             return TreePaths(data.counts)
-        # With no more negatives than tokens, CBOW loses a point and a half on analogies.
-        return Negatives(data.counts, self.ns_exponent, 1.5 if self.cbow else 1)
+        return Negatives(data.counts, self.ns_exponent, self._negatives_per_token)
 
     def objective(self, rows: dict[str, Any], batch: Batch) -> tuple[Any, Any]:
         from w2vjax import losses  # The CPU kernel does without JAX, which is slow to import.
@@ -125,6 +122,11 @@ class Word2Vec(WindowModel):
         if "output_weight" in values:
             rows += values["output_weight"] * values["output"]
         return Vectors(words, frozen(rows))
+
+    @property
+    def _negatives_per_token(self) -> float:
+        """With no more negatives than tokens, CBOW loses a point and a half on analogies."""
+        return 1.5 if self.cbow else 1
 
     @property
     def _adds_outputs(self) -> bool:

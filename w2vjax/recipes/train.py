@@ -84,7 +84,9 @@ def train(
         if stored and "optimizer" not in stored:  # It is from before these defaults changed.
             model = model.with_former_defaults()
         with job.stage("reading"):
-            data = read_data(corpus, reading, job.workers, origin, folder and folder.folder)
+            data = read_data(
+                corpus, reading, job.workers, origin, folder.folder if folder else None
+            )
         job.progress.say(repr(data).strip("<>"))
         job.inputs = model.read_inputs(data.words)
         settings = _settings(model, job, data, origin, optimizer)
@@ -94,11 +96,10 @@ def train(
             run = _finished_run(folder, identity, on_epoch)
             job.progress.say(f"The run in {output} is already complete.")
             return run
-        start = origin and Start(origin, data, training, job.progress)
+        start = Start(origin, data, training, job.progress) if origin else None
         data = start.data if start else data
-        extras = Extras(
-            optimizer, start=start, saver=folder and _saver(folder, identity, interrupts, job)
-        )
+        saver = _saver(folder, identity, interrupts, job) if folder else None
+        extras = Extras(optimizer, start=start, saver=saver)
         run = _run(data, model, job, settings, extras, on_epoch, folder)
         if folder and cluster.index() == 0:
             folder.save(run)
@@ -170,7 +171,7 @@ def _run(
             values = start.merged(tables, final_tables, values)
         readout = start.readout if start else model.readout(tables, values)
         job.stats["readout"] = {name: np.asarray(x).tolist() for name, x in readout.items()}
-        given = values | {name: np.float32(x) for name, x in readout.items()}
+        given = values | {name: np.asarray(x, np.float32) for name, x in readout.items()}
         vectors = model.vectors(words, final_tables, given)
         return start.with_frozen_bits(vectors) if start else vectors, values
 

@@ -75,7 +75,8 @@ def cut(
 
 def regrouped(chunks: Iterable[Batch], groups: int) -> Iterator[Batch]:
     """The chunks' groups in batches of so many, and then any that are left."""
-    pieces, room = [], groups
+    pieces: list[Batch] = []
+    room = groups
     for chunk in chunks:
         while group_count(chunk) >= room:
             yield joined([*pieces, sliced(chunk, slice(room))])

@@ -71,8 +71,8 @@ def of_piece(
     # Under `shard_map`, the gradient of what all devices share would already be summed over them.
     own = jnp.zeros_like(next(iter(piece.values())), jnp.float32, shape=())
     layers = jax.tree.map(lambda values: values + own.astype(values.dtype), layers)
-    totals, gradients = jax.value_and_grad(loss, (0, 1), has_aux=True)(rows, layers)
-    return Gradients(*gradients, jnp.stack([own + total for total in totals]))
+    totals, (of_rows, of_layers) = jax.value_and_grad(loss, (0, 1), has_aux=True)(rows, layers)
+    return Gradients(of_rows, of_layers, jnp.stack([own + total for total in totals]))
 
 
 def with_piece(sums: Gradients, gradients: Gradients, piece: Batch) -> Gradients:

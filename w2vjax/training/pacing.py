@@ -14,6 +14,10 @@ _SMALL_CORPUS_TOKENS = 5_000_000
 # grows with the root of the examples for each row.
 _STEPS_PER_ROOT = 5
 _LEAST_STEPS, _MOST_STEPS = 40, 1000
+_ENOUGH_STEPS, _CHEAP_UPDATES = (
+    100,
+    10**7,
+)  # A run has those steps, if they update only so many rows.
 _MOST_EXAMPLES = 2**21  # In a step. More would take much memory, and gain little speed.
 
 
@@ -44,9 +48,11 @@ def choose_pace(
     epochs = training.epochs or model.usual_epochs * (2 if is_small else 1)
     examples = batches.examples * epochs
     steps = _STEPS_PER_ROOT * model.step_factor * math.sqrt(examples / len(data.words))
-    size = min(examples / min(max(steps, _LEAST_STEPS), _MOST_STEPS), _MOST_EXAMPLES)
+    least = min(max(_CHEAP_UPDATES / len(data.words), _LEAST_STEPS), _ENOUGH_STEPS)
+    size = min(examples / min(max(steps, least), _MOST_STEPS), _MOST_EXAMPLES)
     if training.batch_size:
-        size = min(training.batch_size, examples / _LEAST_STEPS if optimizer is None else math.inf)
-    steps_per_epoch = max(round(batches.examples / max(size, batches.group_size, 1)), 1)
+        size = max(training.batch_size, batches.group_size)
+        size = min(size, examples / least) if optimizer is None else size
+    steps_per_epoch = max(round(batches.examples / max(size, 1)), 1)
     rate = (model.learning_rate or model.default_rate) if optimizer is None else None
     return Pace(epochs, steps_per_epoch, batches.examples, data.token_count, rate)

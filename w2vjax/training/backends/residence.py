@@ -50,7 +50,7 @@ class Residence:
                 return self._whole(np.array(array, leaf.dtype))
             own_rows = leaf.shape[0] // self._owners
 
-            def own(index: tuple[slice, ...]) -> np.ndarray:
+            def own(index: Any) -> np.ndarray:
                 dealt = array[(index[0].start or 0) // own_rows :: self._owners]
                 rows = np.zeros((own_rows, *leaf.shape[1:]), leaf.dtype)
                 rows[: len(dealt)] = dealt
@@ -109,5 +109,5 @@ def _gatherer(mesh: Mesh, rows: int) -> Any:
     def gather(own: jax.Array, start: int) -> jax.Array:
         return jax.lax.all_gather(jax.lax.dynamic_slice_in_dim(own, start, rows), AXIS)
 
-    specs = {"in_specs": (BY_ROW, WHOLE), "out_specs": WHOLE}
+    specs: Any = {"in_specs": (BY_ROW, WHOLE), "out_specs": WHOLE}
     return jax.jit(jax.shard_map(gather, mesh=mesh, check_vma=False, **specs))

@@ -5,6 +5,7 @@ bits are therefore the same with any number of threads.
 """
 
 import functools
+from collections.abc import Iterator
 from concurrent.futures import Executor
 from typing import Any
 
@@ -41,7 +42,7 @@ class Step:
 
         if self._is_first:
             self._require_memory(_of_piece.lower(*arguments(0)).compile())
-        pieces = map(differentiate, starts)
+        pieces: Iterator[Any] = map(differentiate, starts)
         if len(starts) > 1:
             pieces = ahead(differentiate, starts, self._pool, 2 * self._workers)
         for own, ids in pieces:

@@ -176,8 +176,8 @@ class _Backend(abc.ABC):
             for name, table in self._tables.items()
         }
         params |= self._layers
-        scalar, key = jax.ShapeDtypeStruct((), jnp.int32), jax.ShapeDtypeStruct((2,), jnp.uint32)
-        state = steps.TrainState(params, jax.eval_shape(self._optimizer.init, params), scalar, key)
+        rest: Any = jax.ShapeDtypeStruct((), jnp.int32), jax.ShapeDtypeStruct((2,), jnp.uint32)
+        state = steps.TrainState(params, jax.eval_shape(self._optimizer.init, params), *rest)
         return jax.tree.map(
             lambda x, sharding: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=sharding),
             state,
