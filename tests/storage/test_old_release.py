@@ -57,6 +57,7 @@ def test_a_checkpoint_resumes(name, output, capsys, caplog):
     fresh = w2vjax.train("text.txt", MODELS[name].with_former_defaults(), epochs=6)
     assert run.losses[-1] < 1.05 * fresh.losses[-1]
     assert np.corrcoef(run.tables["input"].ravel(), then.tables["input"].ravel())[0, 1] > 0.9
+    assert train(name, output).losses == run.losses
     assert run.stats.get("x_max") == then.settings["model"].get("x_max")
 
 

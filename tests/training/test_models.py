@@ -108,7 +108,7 @@ def test_vectors_are_centred_and_cbows_hold_both_tables(topics):
 def test_gloves_x_max_follows_the_counts():
     values = np.random.default_rng(0).permutation(np.arange(1.0, 10_001)).reshape(100, 100)
     run = train(scipy.sparse.csr_array(values), GloVe(vector_size=4), epochs=1)
-    assert run.stats["x_max"] == pytest.approx(9800, abs=1)
+    assert run.stats["x_max"] == pytest.approx(9825, abs=1)
 
 
 def test_glove_is_the_same_from_text_and_from_saved_counts(topics, tmp_path):

@@ -27,8 +27,8 @@ _COUNTING = [field.name for field in dataclasses.fields(Counting)]
 _FILTERING = ("filter_gamma", "filter_epochs", "filter_vectors", "keep_inflections")
 _LEAST_WEIGHT_IN_TEXT = 0.01  # Cells' mean. A matrix of small values has far less.
 _CELLS_MEASURED = 100_000
-_FULLY_WEIGHED_SHARE = 0.02
-_HIGH_COUNT_IN_TEXT = 8  # So many of its cells have this count or more.
+_FULLY_WEIGHED_SHARE = 0.0175
+_HIGH_COUNT_IN_TEXT = 10  # So many of its cells have this count or more.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -37,7 +37,7 @@ class GloVe(Counting, Model):
 
     x_max: float | None = setting(
         None,
-        "Counts from this one up have full weight. By default one that 2% of the cells reach.",
+        "Counts from this one up have full weight. By default about one cell in 60 has it.",
         above=0,
     )
     alpha: float = setting(0.75, "The power in the weight of smaller counts.", minimum=0, maximum=2)
@@ -57,7 +57,7 @@ class GloVe(Counting, Model):
     stem_endings: bool = setting(False, "Train an inflected word as its stem plus its ending.")
 
     usual_epochs: ClassVar[int] = 15
-    step_factor: ClassVar[float] = 1.2
+    step_factor: ClassVar[float] = 1.5
     usual_length: ClassVar[float | None] = 4
 
     def unused(self) -> dict[str, str]:
@@ -117,11 +117,11 @@ class GloVe(Counting, Model):
             keys,
             self.vector_size + 1,
             spread=0.5 / self.vector_size,
-            rate=0.35,
+            rate=0.42,
             accumulator=30,
             bags=bags,
-            decay=15,
-            whitening=0.15,
+            decay=14,
+            whitening=0.1,
         )
         return {"input": table, "output": table}
 

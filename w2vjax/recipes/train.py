@@ -81,7 +81,8 @@ def train(
         if start_from is not None:
             origin = Origin(start_from, model, stored.get("start_from"))
             model = origin.model
-        if stored and "optimizer" not in stored:  # It is from before these defaults changed.
+        has_former_defaults = bool(stored) and stored.get("former_defaults", True)
+        if has_former_defaults:  # A release before 0.4 began this run.
             model = model.with_former_defaults()
         with job.stage("reading"):
             data = read_data(
@@ -90,6 +91,7 @@ def train(
         job.progress.say(repr(data).strip("<>"))
         job.inputs = model.read_inputs(data.words)
         settings = _settings(model, job, data, origin, optimizer)
+        settings["fingerprints"]["former_defaults"] = has_former_defaults
         identity = identity_of(settings)
         cluster.require_same(identity, "corpus and settings")
         if folder and folder.is_finished:

@@ -19,6 +19,7 @@ class Batches(abc.ABC):
     chunks: int
     group_size: int  # Examples in a group.
     examples: float  # In an epoch.
+    most_in_step = 2**23  # Examples. More would take much memory, and gain little speed.
     unit = "examples"
 
     @property

@@ -12,6 +12,7 @@ from w2vjax.errors import InputError
 from w2vjax.sampling.batches import Batch, Batches
 
 MAX_REACH = 1024
+_MOST_CHUNKS_IN_STEP = 16
 _GOLDEN_SECTION = 0.382
 # A word's uses in one text say much the same, so the text should be spread over many steps. Spans
 # grow with the corpus, as that matters less there and a disk is slow to seek.
@@ -55,6 +56,7 @@ class Tiles(Batches):
         kept = keep * corpus.counts
         self.examples, self._tokens_read = kept.sum(), corpus.tokens_read
         most = max(_LEAST_CHUNK_TOKENS, min(self.examples / _USUAL_CHUNKS, targets.chunk_tokens))
+        self.most_in_step = _MOST_CHUNKS_IN_STEP * targets.chunk_tokens
         self.chunks = math.ceil(self.examples / most)
         tiles = self.examples / self.group_size
         span_tiles = min(max(tiles / _USUAL_SPANS, _LEAST_SPAN_TILES), _MOST_SPAN_TILES)

@@ -20,7 +20,7 @@ def checked_chunk(batches: Batches, tables: dict[str, Table], key: ChunkKey) -> 
 
 def chunks_ahead(batches: Batches, steps_per_epoch: int, workers: int) -> int:
     """Enough for the next step, or for every thread where a chunk lasts many steps."""
-    return min(max(workers, math.ceil(batches.chunks / steps_per_epoch)), _MOST_AHEAD * workers)
+    return min(max(workers, math.ceil(batches.chunks / steps_per_epoch)), max(workers, _MOST_AHEAD))
 
 
 def own_shares(

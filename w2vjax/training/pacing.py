@@ -18,7 +18,7 @@ _ENOUGH_STEPS, _CHEAP_UPDATES = (
     100,
     10**7,
 )  # A run has those steps, if they update only so many rows.
-_MOST_EXAMPLES = 2**21  # In a step. More would take much memory, and gain little speed.
+_MOST_PER_WORD = 2**15  # In a step. The kernel's sums grow coarser with a row's hits.
 
 
 class Pace(NamedTuple):
@@ -49,7 +49,8 @@ def choose_pace(
     examples = batches.examples * epochs
     steps = _STEPS_PER_ROOT * model.step_factor * math.sqrt(examples / len(data.words))
     least = min(max(_CHEAP_UPDATES / len(data.words), _LEAST_STEPS), _ENOUGH_STEPS)
-    size = min(examples / min(max(steps, least), _MOST_STEPS), _MOST_EXAMPLES)
+    size = min(examples / min(max(steps, least), _MOST_STEPS), batches.most_in_step)
+    size = min(size, _MOST_PER_WORD * len(data.words))
     if training.batch_size:
         size = max(training.batch_size, batches.group_size)
         size = min(size, examples / least) if optimizer is None else size

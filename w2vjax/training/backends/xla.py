@@ -18,10 +18,10 @@ from w2vjax.models.module import RANDOM_STREAM, Loss, Objective, Tables
 from w2vjax.models.state import State
 from w2vjax.models.tables import LAYERS, Table
 from w2vjax.sampling.batches import Batch, group_count, padded
-from w2vjax.training import cluster, gradients, steps
-from w2vjax.training.backends import exchange, shares, threaded
+from w2vjax.training import cluster, steps
+from w2vjax.training.backends import programs, shares, threaded
 from w2vjax.training.backends.exchange import AXIS
-from w2vjax.training.backends.residence import BY_ROW, WHOLE, Residence
+from w2vjax.training.backends.residence import BY_ROW, Residence
 from w2vjax.training.optimizer import RowAdamW, with_frozen_rows
 from w2vjax.training.rates import Schedule
 
@@ -205,8 +205,7 @@ class _Copied(_Backend):
     @functools.cached_property
     def _compiled(self) -> Any:
         module = Loss(self._model, Tables(self._tables, self._setup.schedule.tokens))
-        step = functools.partial(steps.step_with_totals, module, self._optimizer, axis_name=AXIS)
-        return jax.jit(_on_each(step, self._mesh, (WHOLE, BY_ROW), WHOLE), donate_argnums=0)
+        return programs.with_copied_tables(module, self._optimizer, self._mesh)
 
 
 class _Split(_Backend):
@@ -228,47 +227,8 @@ class _Split(_Backend):
         setup = self._setup
         if self._mesh.size == 1 and setup.devices[0].platform == "cpu":
             return threaded.Step(self._model, self._optimizer, setup.pool, setup.workers)
-        leaves, structure = jax.tree.flatten(self._residence.specs(shapes))
-        return _split_step(self._model, self._optimizer, self._mesh, structure, tuple(leaves))
-
-
-@functools.lru_cache(maxsize=32)
-def _split_step(model: Model, optimizer: Any, mesh: Mesh, structure: Any, leaves: Any) -> Any:
-    specs = jax.tree.unflatten(structure, leaves)
-
-    def differentiate(state: steps.TrainState, share: shares.Share) -> Any:
-        tables, share, asked = exchange.fetch(state.params, share)
-        layers, key = exchange.layers_of(state), steps.step_key(state, AXIS)
-        sums = gradients.of_batch(model, tables, layers, share.batch, key)
-        sums = exchange.give_back(sums, share.requests)
-        return gradients.Gradients(sums.tables, *jax.lax.psum(sums[1:], AXIS)), asked
-
-    def with_row_adamw(state: steps.TrainState, share: shares.Share) -> Any:
-        sums, asked = differentiate(state, share)
-        return exchange.update_touched(
-            dataclasses.replace(optimizer, axis_name=AXIS), state, sums, asked
-        ), sums.totals
-
-    def by_row(state: steps.TrainState, share: shares.Share) -> gradients.Gradients:
-        return exchange.for_all_rows(state, *differentiate(state, share))
-
-    def with_any(state: steps.TrainState, share: shares.Share) -> Any:
-        # Outside `shard_map`, an optimiser sees whole arrays, as a global norm must.
-        out_specs = gradients.Gradients(BY_ROW, WHOLE, WHOLE)  # type: ignore[arg-type]
-        sums = _on_each(by_row, mesh, (specs, BY_ROW), out_specs)(state, share)
-        return steps.updated(optimizer, state, sums), sums.totals
-
-    step = with_any
-    if isinstance(optimizer, RowAdamW):
-        step = _on_each(with_row_adamw, mesh, (specs, BY_ROW), (specs, WHOLE))
-    shardings = jax.tree.map(functools.partial(NamedSharding, mesh), (specs, WHOLE))
-    return jax.jit(step, donate_argnums=0, out_shardings=shardings)
-
-
-def _on_each(function: Any, mesh: Mesh, in_specs: Any, out_specs: Any) -> Any:
-    return jax.shard_map(
-        function, mesh=mesh, in_specs=in_specs, out_specs=out_specs, check_vma=False
-    )
+        specs = self._residence.specs(shapes)
+        return programs.with_split_tables(self._model, self._optimizer, self._mesh, specs)
 
 
 def _keys(seed: int) -> np.ndarray:
