@@ -14,9 +14,9 @@ ROOT = Path(__file__).parent.parent
 
 TRAIN = """
 import w2vjax
-from w2vjax.kernels.glove import _train
+from w2vjax.kernels.glove import _run
 run = w2vjax.train([list("abcdefgh")] * 50, w2vjax.GloVe(vector_size=8), epochs=1, progress=False)
-print(w2vjax.__file__, run.losses[0], len(_train.stats.cache_misses), sep="\\n")
+print(w2vjax.__file__, run.losses[0], len(_run.stats.cache_misses), sep="\\n")
 """
 
 

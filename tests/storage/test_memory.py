@@ -88,7 +88,7 @@ def test_reading_stops_within_the_limit(count, length, tmp_path):
     ("flags", "least"),
     [
         ("--model=glove --window=1 --filter_words=2 --filter_epochs=1 --phrases", 650),
-        ("--devices=4 --sample=1e-6 --batch_size=2048", 1050),
+        ("--devices=4 --sample=1e-6 --batch_size=2048", 1200),
     ],
     ids=["kernel", "xla"],
 )

@@ -87,7 +87,7 @@ class ReferenceOptimizer:
             self.values[row] -= rate * applied / np.sqrt(divisor)
         if len(touched):
             units = gradients[touched] / np.linalg.norm(gradients[touched], axis=1, keepdims=True)
-            lead = units.T @ units @ u / (len(units) + 500)
+            lead = units.T @ units @ u / len(units)
             self.share = np.linalg.norm(lead)
             self.direction = lead / self.share
 
@@ -165,12 +165,13 @@ def test_kernel_gives_the_same_bits_on_any_threads(name):
 
 
 QUICK = {(1, "cbow-tree"), (1, "glove-stems"), (1, "gaussian"), (1, "many-words")}
-QUICK |= {(3, "fasttext"), (4, "many-words"), (4, "glove")}
+QUICK |= {(2, "fasttext"), (4, "many-words"), (4, "glove")}
+SLOW = sorted(MODELS.keys() - {name for _, name in QUICK})
 
 
 @pytest.mark.parametrize(
     ("devices", "name"),
-    [*sorted(QUICK), *(pytest.param(2, name, marks=pytest.mark.slow) for name in MODELS)],
+    [*sorted(QUICK), *(pytest.param(3, name, marks=pytest.mark.slow) for name in SLOW)],
 )
 def test_xla_matches_autodiff_on_any_devices(name, devices):
     assert_matches_reference(on_xla(name, devices), name)

@@ -107,13 +107,13 @@ def test_another_optimiser_makes_another_run(corpus, tmp_path, when_shown):
             train(other)
 
 
-def test_frozen_rows_stay_under_weight_decay(corpus):
+def test_frozen_rows_stay_under_weight_decay(corpus, topics):
     old = Vectors(["a0", "b0"], np.eye(2, 8))
     run = w2vjax.train(
         corpus, start_from=old, freeze=True, optimizer=optax.adamw(0.05, weight_decay=1)
     )
     np.testing.assert_array_equal(run.tables["input"][:2], old.vectors)
-    assert run.vectors.similarity("a1", "a0") > run.vectors.similarity("a1", "b0") + 0.3
+    assert topics.purity(run.vectors, [word for word in run.vectors if word >= "c"]) == 1
 
 
 @pytest.mark.parametrize(

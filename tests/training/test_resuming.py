@@ -100,7 +100,8 @@ def test_a_checkpoint_of_an_old_format_resumes(version, tmp_path, capsys):
     documents, model = ["red green blue", "one two three"] * 20, SkipGram(vector_size=4)
     resumed = w2vjax.train(documents, model, epochs=4, output=tmp_path)
     assert "Resuming" in capsys.readouterr().err
-    assert resumed.losses == sorted(resumed.losses, reverse=True)
+    fresh = w2vjax.train(documents, model, epochs=4)
+    assert resumed.losses[-1] == pytest.approx(fresh.losses[-1], rel=0.1)
     assert resumed.vectors.similarity("red", "blue") > resumed.vectors.similarity("red", "two") + 1
 
 

@@ -56,7 +56,7 @@ class FastText(Word2Vec):
             accumulator=plain["input"].accumulator / 6,
             # A word's own row would otherwise learn what its n-grams should.
             decay=13.5,
-            whitening=0.1,
+            whitening=plain["input"].whitening / 4,
         )
         return {"input": inputs, "output": dataclasses.replace(plain["output"], rate=rate)}
 

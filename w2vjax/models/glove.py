@@ -14,7 +14,7 @@ from w2vjax.kernels.glove import glove_kernel
 from w2vjax.kernels.task import Kernel
 from w2vjax.models.model import Context, Model
 from w2vjax.models.state import State
-from w2vjax.models.tables import Bags, KeyedRows, Table
+from w2vjax.models.tables import Bags, KeyedRows, Table, fewness
 from w2vjax.sampling.batches import Batch, Batches
 from w2vjax.sampling.cells import CellGroups
 from w2vjax.settings import setting
@@ -121,7 +121,8 @@ class GloVe(Counting, Model):
             accumulator=30,
             bags=bags,
             decay=14,
-            whitening=0.1,
+            # Among few words the biases, which lead the gradient, would explain every cell.
+            whitening=0.1 + 0.4 * fewness(len(words)),
         )
         return {"input": table, "output": table}
 

@@ -12,6 +12,7 @@ from w2vjax.sampling.batches import Batch
 
 LAYERS = "layers"  # Beside the tables' names, that of the parameters of a loss's Flax layers.
 _IDS_CENTRED = 30_000
+_FEW_IDS = 300
 # Some of a table's rows, with their keys. The rows may leave out the table's last columns.
 KeyedRows = tuple[Sequence[Hashable], np.ndarray]
 
@@ -71,7 +72,8 @@ class Table:
         bags: If given, a batch's ids name these bags of rows.
         decay: The strength of weight decay.
         whitening: How much to damp the direction that the rows' gradients most share: from 0 for
-            not at all, to 0.5 for down to the size of the others.
+            not at all, to 0.5 for down to the size of the others. By default 0.4, and less
+            among few ids, where that direction is what there is to learn.
     """
 
     keys: Sequence[Hashable] | int
@@ -81,9 +83,11 @@ class Table:
     accumulator: float = 0.3
     bags: Bags | None = None
     decay: float = 2.0
-    whitening: float = 0.4
+    whitening: Any = None
 
     def __post_init__(self) -> None:
+        if self.whitening is None:
+            object.__setattr__(self, "whitening", 0.4 * (1 - fewness(self.ids)))
         if self.bags and not self.bags.fit(self.rows):
             raise InputError(f"Each bag needs one or more of its table's {self.rows:,} rows.")
 
@@ -107,6 +111,11 @@ class Table:
     def by_id(self, values: np.ndarray) -> np.ndarray:
         """What looking up each id gives."""
         return self.bags.combine(values) if self.bags else values
+
+
+def fewness(ids: int) -> float:
+    """From 1 for a handful of ids, to 0 for a real vocabulary."""
+    return _FEW_IDS / (ids + _FEW_IDS)
 
 
 def table_bytes(tables: dict[str, Table]) -> int:

@@ -85,7 +85,7 @@ def require_optimizer(optimizer: Any) -> None:
 
 
 def untrained_loss(job: Job) -> float:
-    """The first step's mean loss; NaN after a checkpoint of format 1."""
+    """The first examples' mean loss; NaN after a checkpoint of format 1."""
     return float(job.remembered.get(FIRST_LOSS, math.nan))
 
 

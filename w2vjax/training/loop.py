@@ -23,6 +23,7 @@ FIRST_LOSS = "first loss"
 EpochHook = Callable[[int, dict[str, np.ndarray], float], Any]
 
 _LEAST_SAVED = 2**17  # Within an epoch, fewer examples train faster than a checkpoint is written.
+_FIRST_EXAMPLES = 1000  # Whose mean loss stands for the untrained one.
 _STEPS_UNREAD = 2  # So that a device never waits for the host.
 
 
@@ -87,9 +88,12 @@ class Loop:
             sums = np.asarray(unready)
             if not np.isfinite(sums).all():
                 raise health.divergence("the loss is not finite", self.pace.learning_rate)
-            if sums[1] and not self.totals[:, 1].any():
-                self.job.remembered[FIRST_LOSS] = np.array(mean_loss(*sums))
-            self.totals[step // self.pace.steps_per_epoch] += sums
+            epoch, number = divmod(step, self.pace.steps_per_epoch)
+            is_early = epoch == 0 and 2 * number < self.pace.steps_per_epoch
+            is_early &= self.totals[0, 1] < _FIRST_EXAMPLES
+            self.totals[epoch] += sums
+            if is_early and self.totals[0, 1]:
+                self.job.remembered[FIRST_LOSS] = np.array(mean_loss(*self.totals[0]))
             self.job.progress.advance()
 
     def _ends_after(self, epoch: int) -> bool:

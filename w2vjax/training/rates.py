@@ -17,7 +17,6 @@ _MOMENTUM = 0.75
 _FORGETTINGS = 4  # The running mean of squares spans about this part of a run.
 _LEAST_STEPS = 100  # A run of fewer takes no longer strides than one of so many.
 _TOKENS_AT_FULL_DECAY = 16_000_000
-_DOUBT = 500  # Among far fewer rows than this, the leading direction is what there is to learn.
 _LEAST_DAMPING = 0.05
 
 
@@ -80,5 +79,5 @@ def leading_direction(lead: Any, whitening: float, xp: Any) -> tuple[Any, Any]:
 
 def next_lead(lead: Any, tally: Any, rows: Any, xp: Any) -> Any:
     """One round of power iteration. `tally` sums `g * (g @ direction) / (g @ g)` over the rows."""
-    found = tally / (rows + _DOUBT)
+    found = tally / xp.maximum(rows, 1)
     return xp.where(xp.sum(found * found) > 1e-20, found, lead).astype(xp.float32)

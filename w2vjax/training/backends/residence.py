@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from w2vjax.models.tables import Table
+from w2vjax.models.tables import LAYERS, Table
 from w2vjax.training.backends.exchange import AXIS
 
 WHOLE, BY_ROW = PartitionSpec(), PartitionSpec(AXIS)
@@ -28,7 +28,9 @@ class Residence:
         self.mesh, self._tables, self._owners = mesh, tables, mesh.size if split else 1
 
     def padded_rows(self, table: Table) -> int:
-        return table.rows + -table.rows % self._owners
+        rows = table.rows + -table.rows % self._owners
+        # Else an array with a value for each column would be taken for one with rows.
+        return rows + self._owners if rows == table.width and self._owners > 1 else rows
 
     def specs(self, tree: Any) -> Any:
         return jax.tree.map_with_path(
@@ -90,8 +92,8 @@ class Residence:
 
     def _split_rows(self, path: Any, leaf: Any) -> int:
         """The rows of the leaf's table, or 0 if the leaf is not split."""
-        tables = (self._tables.get(getattr(key, "key", "")) for key in path)
-        table = next(filter(None, tables), None)
+        keys = [getattr(entry, "key", "") for entry in path]
+        table = None if LAYERS in keys else next(filter(None, map(self._tables.get, keys)), None)
         is_split = table and self._owners > 1 and leaf.shape[:1] == (self.padded_rows(table),)
         return table.rows if table and is_split else 0
 

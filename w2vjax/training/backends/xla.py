@@ -108,7 +108,8 @@ class _Backend(abc.ABC):
             return 4 * copy
         usage = self.lowered().compile().memory_analysis()
         each = usage.temp_size_in_bytes + usage.argument_size_in_bytes
-        return copy + len(self._mesh.local_devices) * each
+        # The allocator keeps about a copy more, in the blocks that have been freed.
+        return 2 * copy + len(self._mesh.local_devices) * each
 
     def load(self, state: State, steps_done: int) -> None:
         shapes, put = self._shapes(), self._residence.put
