@@ -6,8 +6,10 @@ import pytest
 
 from w2vjax.kernels.matrices import multiply_strip
 from w2vjax.kernels.quantising import pair_columns, pair_rows, quantise
+from w2vjax.kernels.requests import new_queue
 from w2vjax.kernels.rows import STRIP
 
+NO_REQUESTS = new_queue(0, 0)
 REACH_OF_ALL = 10_000
 
 
@@ -20,11 +22,12 @@ def run_quantise(out, matrix, rows):
 def run_product(out, left, right, right_transposed, reach):
     """Into `out[0]` by way of `pair_rows`, and into `out[1]` by way of `pair_columns`."""
     paired = np.empty((2, len(right) // 2, right.shape[1]), np.int32)
+    queue = NO_REQUESTS.copy()
     pair_rows(paired[0], right)
     pair_columns(paired[1], right_transposed)
     for way in range(2):
         for top in range(0, len(left), STRIP):
-            multiply_strip(out[way, top:], left, paired[way], 1.0, top, reach)
+            multiply_strip(out[way, top:], left, paired[way], 1.0, top, reach, queue)
 
 
 def quantised(matrix, rows=None):

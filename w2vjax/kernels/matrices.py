@@ -12,7 +12,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from w2vjax.kernels import simd
+from w2vjax.kernels import requests, simd
 from w2vjax.kernels.rows import STRIP
 from w2vjax.kernels.simd import INT16, INT32, LANES, emit_range, helper, intrinsic
 
@@ -22,23 +22,30 @@ _SUMS = ir.VectorType(INT32, LANES)
 
 @helper
 def multiply_strip(
-    out: np.ndarray, left: np.ndarray, right: np.ndarray, scale: float, top: int, reach: int
+    out: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+    scale: float,
+    top: int,
+    reach: int,
+    queue: np.ndarray,
 ) -> None:
     """Fills `out` with `STRIP` rows of `scale * left @ right`, from the row `top`.
 
     In the leading square of `left`, entries more than `reach` from the diagonal may be skipped.
+    Meanwhile it works off some of the `queue`; see `requests`.
     """
     columns = out.shape[1]
     wide_columns = columns - columns % (_BLOCK_REGISTERS * LANES)
     for row in range(top, top + STRIP, STRIP // 2):
         ranges = _ranges(len(left), len(right), row, row + STRIP // 2, reach)
         for side in range(0, wide_columns, _BLOCK_REGISTERS * LANES):
-            _wide_block(out, left, right, scale, (row, side, row - top), ranges)
+            _wide_block(out, left, right, scale, (row, side, row - top), ranges, queue)
     ranges = _ranges(len(left), len(right), top, top + STRIP, reach)
     if simd.WIDE and columns & 2 * LANES:
-        _medium_block(out, left, right, scale, (top, wide_columns, 0), ranges)
+        _medium_block(out, left, right, scale, (top, wide_columns, 0), ranges, queue)
     if simd.WIDE and columns & LANES:
-        _narrow_block(out, left, right, scale, (top, columns - LANES, 0), ranges)
+        _narrow_block(out, left, right, scale, (top, columns - LANES, 0), ranges, queue)
 
 
 @helper
@@ -56,8 +63,16 @@ def _block_product(height: int, registers: int) -> Any:
     """
 
     def emit(
-        builder: Any, out: Any, left: Any, right: Any, scale: Any, place: Any, ranges: Any
+        builder: Any,
+        out: Any,
+        left: Any,
+        right: Any,
+        scale: Any,
+        place: Any,
+        ranges: Any,
+        queue: Any,
     ) -> None:
+        server = requests.Server(builder, queue)
         rows = emit_range(builder, place[0], height)
         columns = emit_range(builder, place[1], registers, LANES)
         sums = {
@@ -65,12 +80,14 @@ def _block_product(height: int, registers: int) -> Any:
         }
         for start, stop in zip(ranges[::2], ranges[1::2], strict=True):
             with cgutils.for_range(builder, stop, start) as loop:
+                server.serve_one()
                 factors = {j: simd.emit_load(builder, right(loop.index, j), INT32) for j in columns}
                 for i in rows:
                     pair = _emit_spread_pair(builder, left, i, loop.index)
                     for j in columns:
                         products = _emit_pair_products(builder, pair, factors[j])
                         builder.store(builder.add(builder.load(sums[i, j]), products), sums[i, j])
+        server.close()
         scales = simd.emit_spread(builder, scale)
         for i, out_row in zip(rows, emit_range(builder, place[2], height), strict=True):
             for j in columns:
@@ -78,8 +95,12 @@ def _block_product(height: int, registers: int) -> Any:
                 simd.emit_store(builder, out(out_row, j), builder.fmul(value, scales))
 
     @intrinsic
-    def block(_: Any, out: Any, left: Any, right: Any, scale: Any, place: Any, ranges: Any) -> Any:
-        return simd.instruction(types.void, (out, left, right, types.float32, place, ranges), emit)
+    def block(
+        _: Any, out: Any, left: Any, right: Any, scale: Any, place: Any, ranges: Any, queue: Any
+    ) -> Any:
+        return simd.instruction(
+            types.void, (out, left, right, types.float32, place, ranges, queue), emit
+        )
 
     return block
 

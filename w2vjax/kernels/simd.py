@@ -170,12 +170,15 @@ def add_rounded(_: Any, integers: Any, index: Any, value: Any, keep: Any) -> Any
     return instruction(types.void, (integers, index, floats, types.int32), emit)
 
 
-def _prefetcher(writing: bool, level: int) -> Any:
+def emit_prefetch(builder: Any, address: Any, writing: bool) -> None:
+    _keep_loop_rolled(builder)
+    hints = INT32(int(writing)), INT32(3), INT32(1)  # Into the first level, as data.
+    emit_call(builder, "llvm.prefetch.p0", ir.VoidType(), address, *hints)
+
+
+def _prefetcher(writing: bool) -> Any:
     def emit(builder: Any, at: Any, index: Any) -> None:
-        address = builder.bitcast(at(*index), cgutils.voidptr_t)
-        _keep_loop_rolled(builder)
-        hints = INT32(int(writing)), INT32(4 - level), INT32(1)  # The last means data.
-        emit_call(builder, "llvm.prefetch.p0", ir.VoidType(), address, *hints)
+        emit_prefetch(builder, builder.bitcast(at(*index), cgutils.voidptr_t), writing)
 
     @intrinsic
     def prefetch(_: Any, array: Any, index: Any) -> Any:
@@ -184,8 +187,7 @@ def _prefetcher(writing: bool, level: int) -> Any:
     return prefetch
 
 
-prefetch, prefetch_to_write = _prefetcher(False, level=1), _prefetcher(True, level=1)
-prefetch_for_later = _prefetcher(False, level=2)
+prefetch, prefetch_to_write = _prefetcher(False), _prefetcher(True)
 
 
 @intrinsic

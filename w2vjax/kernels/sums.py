@@ -88,7 +88,7 @@ def prefetch_entry(sums: Sums, wanted: int) -> None:
 
 @helper
 def prefetch_sum(sums: Sums, thread: int, wanted: int) -> None:
-    place = _place(sums, thread, min(np.uint32(wanted), np.uint32(len(sums.entries) - 1)))
+    place = place_of(sums, thread, min(np.uint32(wanted), np.uint32(len(sums.entries) - 1)))
     for column in range(0, sums.integers.shape[1], LINE):
         simd.prefetch_to_write(sums.integers, (place, column))
 
@@ -96,7 +96,7 @@ def prefetch_sum(sums: Sums, thread: int, wanted: int) -> None:
 @helper
 def add_hit(sums: Sums, thread: int, wanted: int, scale: float, rows: np.ndarray, i: int) -> None:
     """Adds `scale * rows[i]` to an id's sum."""
-    place, entry = _place(sums, thread, wanted), sums.entries[np.uint32(wanted)]
+    place, entry = place_of(sums, thread, wanted), sums.entries[np.uint32(wanted)]
     limit = np.float32(_RANGE) / np.float32(entry[HITS])
     factor, is_busy = np.float32(scale) * limit / sums.bound, _is_busy(sums, wanted)
     was_filled = sums.is_filled[place] if is_busy else lock(entry, _IS_FILLED)
@@ -112,7 +112,7 @@ def add_hit(sums: Sums, thread: int, wanted: int, scale: float, rows: np.ndarray
 @helper
 def take_sum(out: np.ndarray, i: int, scale: float, sums: Sums, wanted: int) -> None:
     """Sets `out[i]` to `scale` times an id's sum, and empties that. Its hits stay."""
-    first, entry = _place(sums, 0, wanted), sums.entries[np.uint32(wanted)]
+    first, entry = place_of(sums, 0, wanted), sums.entries[np.uint32(wanted)]
     if _is_busy(sums, wanted):
         _gather_threads(sums, wanted)
     unit = np.float32(scale) * sums.bound * np.float32(entry[HITS]) / np.float32(_RANGE)
@@ -124,11 +124,11 @@ def take_sum(out: np.ndarray, i: int, scale: float, sums: Sums, wanted: int) -> 
 @helper
 def _gather_threads(sums: Sums, wanted: int) -> None:
     """Into the first thread's sum."""
-    first = _place(sums, 0, wanted)
+    first = place_of(sums, 0, wanted)
     total, was_filled = sums.integers[first], sums.is_filled[first]
     sums.is_filled[first] = 0
     for thread in range(1, sums.threads):
-        place = _place(sums, thread, wanted)
+        place = place_of(sums, thread, wanted)
         if sums.is_filled[place]:
             own = sums.integers[place]
             for column in range(len(total)):
@@ -142,6 +142,6 @@ def _is_busy(sums: Sums, wanted: int) -> bool:
 
 
 @helper
-def _place(sums: Sums, thread: int, wanted: int) -> np.uint64:
+def place_of(sums: Sums, thread: int, wanted: int) -> np.uint64:
     own = _is_busy(sums, wanted) * thread * sums.stride[0]
     return np.uint64(sums.entries[np.uint32(wanted), _PLACE] + own)

@@ -1,18 +1,18 @@
 """A tile's three matrix products: its scores, and the gradients of both their factors.
 
-Scores are laid out `[target, centre]`. Requests to memory are spread among the products, as the
-processor drops those that come in a burst.
+Scores are laid out `[target, centre]`.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from w2vjax.kernels import requests
 from w2vjax.kernels.matrices import multiply_strip
 from w2vjax.kernels.quantising import padded_width, pair_columns, pair_rows, quantise
-from w2vjax.kernels.rows import LINE, STRIP, aligned_zeros
-from w2vjax.kernels.simd import helper, prefetch_for_later
-from w2vjax.kernels.sums import add_hit, prefetch_entry, prefetch_sum
+from w2vjax.kernels.rows import STRIP, aligned_zeros, prefetch_row
+from w2vjax.kernels.simd import helper
+from w2vjax.kernels.sums import add_hit, place_of, prefetch_entry
 from w2vjax.kernels.task import Lookup
 
 FULL_REACH = 2**30
@@ -23,6 +23,7 @@ class Products(NamedTuple):
 
     reach: int  # Centre i has nothing to do with the tile's own token j if they are further apart.
     every_row: np.ndarray
+    queue: np.ndarray  # Of `requests`.
     quantised: np.ndarray  # [targets, columns]
     paired_centres: np.ndarray  # [centres / 2, columns]
     paired_targets: np.ndarray  # [targets / 2, columns]
@@ -39,6 +40,7 @@ def new_products(reach: int, centres: int, targets: int, columns: int) -> Produc
     return Products(
         reach=reach,
         every_row=np.arange(targets, dtype=np.int32),
+        queue=requests.new_queue(centres + 2 * targets, columns),
         quantised=aligned_zeros(targets, padded, dtype=np.int16),
         paired_centres=aligned_zeros(centres // 2, columns, dtype=np.int32),
         paired_targets=aligned_zeros(targets // 2, columns, dtype=np.int32),
@@ -60,16 +62,22 @@ def set_centres(products: Products, matrix: np.ndarray, rows: np.ndarray) -> Non
 
 
 @helper
-def score(products: Products, outputs: Lookup, tile: int) -> int:
+def score(products: Products, inputs: Lookup, outputs: Lookup, tile: int, thread: int) -> int:
     """Fills the first rows of `products.scores`, and returns how many."""
     used, quantised = _used_targets(outputs.ids[tile]), products.quantised
     products.units[1] = quantise(quantised, outputs.rows, outputs.ids[tile, :used])
     pair_rows(products.paired_targets, quantised[:used])
     columns = products.centre_columns[: outputs.rows.shape[1] // 2]
     unit = products.units[0] * products.units[1]
+    queue = products.queue
+    requests.clear(queue)
+    _request_sums(queue, outputs, tile, used, thread)
+    _request_sums(queue, inputs, tile, inputs.ids.shape[1], thread)
+    for wanted in outputs.ids[min(tile + 1, len(outputs.ids) - 1), :used]:
+        prefetch_entry(outputs.sums, wanted)
+        requests.request_row(queue, outputs.rows, max(wanted, 0))
     for top in range(0, used, STRIP):
-        _prefetch_rows(outputs, tile + 1, top)
-        multiply_strip(products.scores[top:], quantised, columns, unit, top, FULL_REACH)
+        multiply_strip(products.scores[top:], quantised, columns, unit, top, FULL_REACH, queue)
     return used
 
 
@@ -80,23 +88,20 @@ def pass_back(
     """Adds the rows' gradients to their sums, given derivatives in place of the scores."""
     derivatives, units, reach = products.derivatives[:used], products.units, products.reach
     targets, centres, gradients = outputs.ids[tile], inputs.ids[tile], products.gradients
-    _prefetch_sums(outputs, targets, 0, thread)
     units[2] = quantise(derivatives, products.scores, products.every_row[:used])
     pair_rows(products.paired_derivatives, derivatives)
     for top in range(0, used, STRIP):
-        if top + STRIP < used:
-            _prefetch_sums(outputs, targets, top + STRIP, thread)
-        else:
-            _prefetch_sums(inputs, centres, 0, thread)
         unit = units[2] * units[0]
-        multiply_strip(gradients, derivatives, products.paired_centres, unit, top, reach)
+        multiply_strip(
+            gradients, derivatives, products.paired_centres, unit, top, reach, products.queue
+        )
         _add_hits(outputs, targets, top, gradients, thread)
     transposed, paired_targets = products.paired_derivatives.T, products.paired_targets[: used // 2]
     for top in range(0, len(centres), STRIP):
-        if top + STRIP < len(centres):
-            _prefetch_sums(inputs, centres, top + STRIP, thread)
         _prefetch_rows(inputs, tile + 1, top)
-        multiply_strip(gradients, transposed, paired_targets, units[2] * units[1], top, reach)
+        multiply_strip(
+            gradients, transposed, paired_targets, units[2] * units[1], top, reach, products.queue
+        )
         _add_hits(inputs, centres, top, gradients, thread)
 
 
@@ -109,9 +114,10 @@ def _add_hits(lookup: Lookup, ids: np.ndarray, top: int, strip: np.ndarray, thre
 
 
 @helper
-def _prefetch_sums(lookup: Lookup, ids: np.ndarray, top: int, thread: int) -> None:
-    for slot in range(top, top + STRIP):
-        prefetch_sum(lookup.sums, thread, ids[np.uint64(slot)])
+def _request_sums(queue: np.ndarray, lookup: Lookup, tile: int, slots: int, thread: int) -> None:
+    for wanted in lookup.ids[tile, :slots]:
+        if wanted >= 0:
+            requests.request_row(queue, lookup.sums.integers, place_of(lookup.sums, thread, wanted))
 
 
 @helper
@@ -120,8 +126,7 @@ def _prefetch_rows(lookup: Lookup, tile: int, top: int) -> None:
     ids = lookup.ids[min(tile, len(lookup.ids) - 1)]
     for slot in range(top, top + STRIP):
         wanted = ids[np.uint64(slot)]
-        for column in range(0, lookup.rows.shape[1], LINE):
-            prefetch_for_later(lookup.rows, (wanted, column))
+        prefetch_row(lookup.rows, np.int64(wanted))
         prefetch_entry(lookup.sums, wanted)
 
 

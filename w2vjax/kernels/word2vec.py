@@ -60,6 +60,7 @@ class _Means(NamedTuple):
     forward: np.ndarray  # `shares` as a right factor.
     backward: np.ndarray  # Their transpose as one.
     every_row: np.ndarray
+    queue: np.ndarray
 
 
 def word2vec_kernel(window: int, negative: int, cbow: bool, tree: bool) -> Kernel:
@@ -86,6 +87,7 @@ def word2vec_kernel(window: int, negative: int, cbow: bool, tree: bool) -> Kerne
             forward=aligned_zeros(size // 2, size, dtype=np.int32),
             backward=aligned_zeros(padded // 2, size, dtype=np.int32),
             every_row=products.every_row,
+            queue=products.queue,
         )
         return lambda task, batch: _run(
             task, batch["documents"], batch.get("paths", no_paths), products, tiles, means
@@ -111,7 +113,7 @@ def _run(
             return
         for tile in range(start, end):
             set_centres(products, inputs.rows, inputs.ids[tile])
-            used = score(products, outputs, tile)
+            used = score(products, inputs, outputs, tile, thread)
             _weigh_pairs(tiles, documents[tile])
             task.losses[tile, 0] = _differentiate(
                 tiles, means, outputs.ids[tile], paths[tile : tile + 1], products.scores[:used]
@@ -187,7 +189,7 @@ def _multiply(
 ) -> None:
     unit *= quantise(means.quantised, scores, means.every_row[: len(scores)])
     for top in range(0, len(scores), STRIP):
-        multiply_strip(scores[top:], means.quantised, right, unit, top, reach)
+        multiply_strip(scores[top:], means.quantised, right, unit, top, reach, means.queue)
 
 
 @helper
