@@ -38,7 +38,7 @@ class Setup(Settings):
     negative: int = setting(5, "Negatives for each true pair.")
     sample: float = setting(1e-4, "The subsampling threshold.")
     epochs: int | None = setting(None, "By default 5, or 15 for GloVe.")
-    x_max: float = setting(10.0, "GloVe's x_max.")
+    x_max: float = setting(10.0, "GloVe's x_max, for both programs.")
     eval_dir: str | None = setting(None, "Evaluation sets. With MEN among them, it is reported.")
     start_from: str | None = setting(None, "Vectors to go on from, with skipgram or cbow.")
     peers: bool = setting(True, "Run the peers too.")

@@ -190,7 +190,7 @@ def test_devices_exchange_only_the_rows_that_a_batch_needs():
         r'"stablehlo.(all_\w+|reduce_scatter)".*?-> tensor<(.*?)>', program, re.S
     )
     sizes = [np.prod([int(size) for size in kind.split("x")[:-1]]) for _, kind in exchanges]
-    assert [name for name, _ in exchanges].count("all_to_all") == 6
+    assert [name for name, _ in exchanges].count("all_to_all") == 10
     assert sum(sizes) < case("many-words")[3].tables["input"].size / 10
 
 

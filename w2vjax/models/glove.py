@@ -18,6 +18,7 @@ from w2vjax.models.tables import Bags, KeyedRows, Table, fewness
 from w2vjax.sampling.batches import Batch, Batches
 from w2vjax.sampling.cells import CellGroups
 from w2vjax.settings import setting
+from w2vjax.storage.streaming import release
 from w2vjax.system import memory
 from w2vjax.system.threads import thread_count
 from w2vjax.vectors import Vectors
@@ -149,7 +150,8 @@ class GloVe(Counting, Model):
         return losses.sum(), real.sum()
 
     def kernel(self, data: Cooccurrences) -> Kernel:
-        return glove_kernel(self._fitted_x_max, self.alpha, float(data.values.max()))
+        greatest = max(float(block.values.max(initial=0)) for _, block in data.blocks())
+        return glove_kernel(self._fitted_x_max, self.alpha, greatest)
 
     def vectors(
         self, words: list[Any], tables: dict[str, Table], values: dict[str, np.ndarray]
@@ -170,7 +172,9 @@ def _high_count(values: np.ndarray) -> float:
 def _some_values(counts: Cooccurrences) -> np.ndarray:
     if counts.cell_count == 0:
         raise InputError("The counts have no cells, so there is nothing to learn from.")
-    return counts.values[:: 1 + counts.cell_count // _CELLS_MEASURED].astype(np.float64)
+    some = counts.values[:: 1 + counts.cell_count // _CELLS_MEASURED].astype(np.float64)
+    release(counts.values)
+    return some
 
 
 def _stem_and_ending_rows(words: list[Any]) -> tuple[list[Any], Bags]:

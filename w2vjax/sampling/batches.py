@@ -71,7 +71,8 @@ def cut(
             if key != held:
                 held, chunk = key, next(made)
             pieces.append(sliced(chunk, part.groups_in(key[1], chunks, group_count(chunk))))
-        yield joined(pieces)
+        pieces = [joined(pieces)]  # So that the chunks are freed while the batch is in use.
+        yield pieces.pop()
 
 
 def regrouped(chunks: Iterable[Batch], groups: int) -> Iterator[Batch]:

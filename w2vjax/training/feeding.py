@@ -1,6 +1,5 @@
 """The batch of each step, or this host's share of it, made ahead on a pool of threads."""
 
-import math
 from collections.abc import Iterator
 from concurrent.futures import Executor
 
@@ -9,18 +8,11 @@ from w2vjax.sampling.batches import Batch, Batches, ChunkKey, Part, cut
 from w2vjax.system.threads import ahead
 from w2vjax.training import cluster
 
-_MOST_AHEAD = 16
-
 
 def checked_chunk(batches: Batches, tables: dict[str, Table], key: ChunkKey) -> Batch:
     chunk = batches.chunk(*key)
     check_ids(chunk, tables)
     return chunk
-
-
-def chunks_ahead(batches: Batches, steps_per_epoch: int, workers: int) -> int:
-    """Enough for the next step, or for every thread where a chunk lasts many steps."""
-    return min(max(workers, math.ceil(batches.chunks / steps_per_epoch)), max(workers, _MOST_AHEAD))
 
 
 def own_shares(

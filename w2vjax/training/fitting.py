@@ -24,6 +24,7 @@ from w2vjax.training.migration import from_adagrad
 from w2vjax.training.pacing import Pace, choose_pace
 from w2vjax.training.saver import Saver
 
+_MOST_CHUNKS_AHEAD = 32
 _SAMPLING_COPIES = 3  # A chunk, what it is made from, and its part in a batch.
 
 
@@ -45,20 +46,20 @@ def fit(model: Model, data: Any, tables: dict[str, Table], job: Job, extras: Ext
         pace, state, steps_done, totals = _first_position(
             model, data, tables, batches, pace, job, extras
         )
-        count_ahead = feeding.chunks_ahead(batches, pace.steps_per_epoch, job.workers)
+        count_ahead = min(job.workers + 1, _MOST_CHUNKS_AHEAD)
 
-        def shares(steps: range, count_ahead: int) -> Any:
+        def shares(steps: range) -> Any:
             return feeding.own_shares(
                 batches, tables, steps, pace.steps_per_epoch, pool, count_ahead
             )
 
-        first = next(shares(range(1), count_ahead))
+        first = next(shares(range(1)))
         backend = _backend(model, data, tables, pace, first, job, extras.optimizer, pool)
         _require_memory(model, backend, batches, first, pace, count_ahead, job)
         backend.load(state, steps_done)
         del state, first
         steps = range(steps_done, len(totals) * pace.steps_per_epoch)
-        staged = ahead(backend.stage, shares(steps, count_ahead), pool, backend.batches_ahead)
+        staged = ahead(backend.stage, shares(steps), pool, backend.batches_ahead)
         with job.progress.bar(batches, pace.epochs, pace.steps_per_epoch, steps_done):
             loop = Loop(backend, pace, job, extras.saver, extras.on_epoch, steps_done, totals)
             last = loop.run(staged)
@@ -154,7 +155,7 @@ def _require_memory(
     batch_bytes = sum(array.nbytes for array in first.values())
     chunk_bytes = batch_bytes * pace.steps_per_epoch / batches.chunks
     sampling = _SAMPLING_COPIES * min(1 + count_ahead, batches.chunks * pace.epochs) * chunk_bytes
-    needed = backend.working_bytes() + sampling + (2 + backend.batches_ahead) * batch_bytes
+    needed = backend.working_bytes() + sampling + (3 + backend.batches_ahead) * batch_bytes
     memory.require(needed, "Training", "Lower batch_size, workers or vector_size.")
     job.progress.say(
         f"Training {type(model).__name__} on {backend.description}, in {pace.steps:,} steps. "

@@ -14,10 +14,8 @@ _SMALL_CORPUS_TOKENS = 5_000_000
 # grows with the root of the examples for each row.
 _STEPS_PER_ROOT = 5
 _LEAST_STEPS, _MOST_STEPS = 40, 1000
-_ENOUGH_STEPS, _CHEAP_UPDATES = (
-    100,
-    10**7,
-)  # A run has those steps, if they update only so many rows.
+# A run has at least the first many steps, unless they would update over the second many rows.
+_ENOUGH_STEPS, _CHEAP_UPDATES = 100, 10**7
 _MOST_PER_WORD = 2**15  # In a step. The kernel's sums grow coarser with a row's hits.
 
 

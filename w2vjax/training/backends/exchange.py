@@ -136,10 +136,9 @@ def _swap(array: Any) -> Array:
 
 
 def _swap_rows(rows: Float[Array, "devices room width"]) -> Float[Array, "devices room width"]:
-    """Rows travel as 16-bit multiples of a unit of their own, which fills two more columns."""
+    """Rows travel as 16-bit multiples of a unit of their own."""
     if len(rows) == 1:
         return rows
     units = jnp.abs(rows).max(-1) / _LEVELS
     multiples = jnp.round(rows / jnp.maximum(units, 1e-35)[..., None]).astype(jnp.int16)
-    sent = _swap(jnp.concatenate([multiples, lax.bitcast_convert_type(units, jnp.int16)], -1))
-    return sent[..., :-2] * lax.bitcast_convert_type(sent[..., -2:], jnp.float32)[..., None]
+    return _swap(multiples) * _swap(units)[..., None]
