@@ -22,7 +22,7 @@ class Lookup(NamedTuple):
 class Task(NamedTuple):
     """One thread's part in a step."""
 
-    lookups: tuple[Lookup, ...]  # In the order of the model's tables.
+    lookups: tuple[Lookup, ...]  # Of the tables "input" and "output".
     losses: np.ndarray  # [groups, 2] for the summed loss, and the weight of its examples.
     claimed: np.ndarray  # [1] how many groups the threads have claimed.
     thread: int

@@ -98,9 +98,8 @@ def combine_bags(
             bag, later = np.int64(bags[i]), members.offsets[bags[min(i + 1, len(bags) - 1)]]
             simd.prefetch(members.indices, (members.offsets[bags[min(i + 3, len(bags) - 1)]],))
             set_row(out, bag, np.float32(1), values, len(values) - 1)
-            for j, row in enumerate(
-                members.indices[members.offsets[bag] : members.offsets[bag + 1]]
-            ):
+            listed = members.indices[members.offsets[bag] : members.offsets[bag + 1]]
+            for j, row in enumerate(listed):
                 ahead = members.indices[min(later + j, len(members.indices) - 1)]
                 prefetch_row(values, np.int64(ahead))
                 add_row(out, bag, scales[bag], values, np.int64(row))
@@ -149,9 +148,8 @@ def update_members(
         for i in range(count):
             later = np.int64(found[min(i + _ROWS_AHEAD, count - 1)])
             _prefetch(rows, later)
-            for bag in owners.indices[owners.offsets[later] : owners.offsets[later + 1]][
-                :_ROWS_AHEAD
-            ]:
+            listed = owners.indices[owners.offsets[later] : owners.offsets[later + 1]]
+            for bag in listed[:_ROWS_AHEAD]:
                 if sums.entries[np.uint32(bag), HITS]:
                     prefetch_row(bag_gradients, np.int64(bag))
             set_row(room, _GRADIENT, np.float32(1), bag_gradients, len(bag_gradients) - 1)

@@ -14,7 +14,8 @@ from w2vjax.training.progress import Progress
 
 
 class Job:
-    """
+    """What the parts of one run share. Models never see it.
+
     Attributes:
         inputs: What `Model.read_inputs` gave.
         remembered: Arrays that are made once for the run. Checkpoints hold them.

@@ -24,6 +24,7 @@ EpochHook = Callable[[int, dict[str, np.ndarray], float], Any]
 
 _LEAST_SAVED = 2**17  # Within an epoch, fewer examples train faster than a checkpoint is written.
 _FIRST_EXAMPLES = 1000  # Whose mean loss stands for the untrained one.
+_MOST_BY_CHANCE = 50
 _STEPS_UNREAD = 2  # So that a device never waits for the host.
 
 
@@ -93,8 +94,14 @@ class Loop:
             is_early &= self.totals[0, 1] < _FIRST_EXAMPLES
             self.totals[epoch] += sums
             if is_early and self.totals[0, 1]:
-                self.job.remembered[FIRST_LOSS] = np.array(mean_loss(*self.totals[0]))
+                self._note_first_loss(mean_loss(*self.totals[0]))
             self.job.progress.advance()
+
+    def _note_first_loss(self, loss: float) -> None:
+        """Small steps' losses differ by chance, but a far higher one shows a run that diverges."""
+        first = self.job.remember("first step's loss", lambda: loss)
+        if loss <= first + _MOST_BY_CHANCE * abs(first):
+            self.job.remembered[FIRST_LOSS] = np.array(loss)
 
     def _ends_after(self, epoch: int) -> bool:
         loss = mean_loss(*self.totals[epoch - 1])

@@ -86,7 +86,7 @@ class KernelBackend:
         self._team.run(
             [functools.partial(x.make_places, batch[name]) for name, x in tables.items()]
         )
-        lookups = tuple(table.lookup(batch[name]) for name, table in tables.items())
+        lookups = tuple(tables[name].lookup(batch[name]) for name in ("input", "output"))
         losses = np.empty((group_count(batch), 2), np.float32)
 
         def differentiate(thread: int, claimed: np.ndarray) -> None:
@@ -189,12 +189,8 @@ class _HeldTable:
         return Lookup(ids, self._by_bag, self._sums)
 
     def update(self, now: update.Rates) -> None:
-        bags, sums, touched, width = (
-            self.table.bags,
-            self._sums,
-            len(self._touched),
-            self.table.width,
-        )
+        bags, width = self.table.bags, self.table.width
+        sums, touched = self._sums, len(self._touched)
         blocks = math.ceil((self.table.rows if bags else touched) / update.ROWS_AT_ONCE)
         direction, damping = rates.leading_direction(self._lead, self.table.whitening, np)
         lead = update.Lead(
