@@ -174,7 +174,8 @@ SLOW = sorted(MODELS.keys() - {name for _, name in QUICK})
     [*sorted(QUICK), *(pytest.param(3, name, marks=pytest.mark.slow) for name in SLOW)],
 )
 def test_xla_matches_autodiff_on_any_devices(name, devices):
-    assert_matches_reference(on_xla(name, devices), name)
+    """Between devices, rows travel rounded to 16 bits."""
+    assert_matches_reference(on_xla(name, devices), name, 1e-4 if devices == 1 else 3e-4)
 
 
 @pytest.mark.parametrize("devices", [1, 2])
