@@ -27,6 +27,12 @@ def test_a_sound_run_gives_no_warning(model, corpus, topics, caplog):
     assert not caplog.text
 
 
+@pytest.mark.parametrize("kind", [SkipGram, CBOW])
+def test_a_handful_of_words_gives_no_warning(kind, caplog):
+    w2vjax.train(["the ripe pear fell from the tree", "the hot gas turned to steam"] * 50, kind())
+    assert not caplog.text
+
+
 @pytest.mark.parametrize("kind", [SkipGram, GloVe])
 def test_a_rate_that_is_too_low(kind, corpus, topics, caplog):
     assert topics.purity(w2vjax.train(corpus, kind(learning_rate=0.0002)).vectors) < 0.5

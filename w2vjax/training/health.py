@@ -10,6 +10,7 @@ from w2vjax.models.tables import Table
 
 _ROWS_JUDGED = 500  # The commonest words, which any run that works will move.
 _MOST_LIKE_THE_START = 0.85
+_MOST_GROWTH = 3
 _LEAST_FALL = 0.01
 _MOST_LAST_RISE, _MOST_RISE = 4, 19
 
@@ -73,5 +74,8 @@ def _likeness(start: np.ndarray, end: np.ndarray) -> float:
         direction = moves.T @ (moves @ direction)
         direction /= np.linalg.norm(direction) or 1
     start, end = (rows - np.outer(rows @ direction, direction) for rows in (start, end))
-    lengths = np.linalg.norm(start, axis=1) * np.linalg.norm(end, axis=1)
-    return float(np.median(np.vecdot(start, end) / np.maximum(lengths, 1e-30)))
+    before, after = (np.linalg.norm(rows, axis=1) for rows in (start, end))
+    # Among a few words, rows that have learnt much still point along their start, but are longer.
+    if np.median(after) > _MOST_GROWTH * np.median(before):
+        return 0
+    return float(np.median(np.vecdot(start, end) / np.maximum(before * after, 1e-30)))
