@@ -150,11 +150,12 @@ def assert_matches_reference(result, name, tolerance=1e-4):
 def test_kernel_matches_autodiff(name):
     """Tiles multiply rows that are rounded to 12 bits."""
     tolerance = 1e-4 if isinstance(MODELS[name], GloVe) else 3e-3
+    share = 3e-3 if name == "cbow" else 1.5e-3  # Its means are rounded too, at 160 dimensions.
     result = on_kernel(name, workers=2)
     assert_matches_reference(result, name, tolerance)
     for key, before in case(name)[3].tables.items():
         after, expected = result[0][key], reference(name)[0][key]
-        assert np.linalg.norm(after - expected) < 3e-3 * np.linalg.norm(expected - before)
+        assert np.linalg.norm(after - expected) < share * np.linalg.norm(expected - before)
 
 
 @pytest.mark.parametrize("name", WITH_KERNELS)
