@@ -7,8 +7,9 @@ import numba
 import numpy as np
 import pytest
 
-from w2vjax.kernels import simd, sums
+from w2vjax.kernels import emitting, simd, sums
 from w2vjax.kernels.exponential import exp_of_negative, log1p_of_fraction
+from w2vjax.kernels.listing import Listing
 
 
 @numba.njit
@@ -26,21 +27,28 @@ def test_polynomials_are_accurate():
 
 
 @numba.njit
-def add_hits(held, values, threads):
+def add_hits(held, values, threads, found):
     for i in range(len(values)):
         sums.add_hit(held, threads[i], 0, 1, values, i)
-    sums.take_sum(values, 0, 1, held, 0)
+    sums.take_sum(values, 0, 1, held, (0, 0), found)
     return values[0]
 
 
 @pytest.mark.parametrize("hits", [1, 7, 100_000])
 def test_a_sum_neither_overflows_nor_depends_on_order_or_thread(hits):
-    random, held = np.random.default_rng(0), sums.new_sums(1, 16, hits, bound=10, threads=3)
+    random, held = np.random.default_rng(0), sums.new_sums(1, 3, 16, bound=10, threads=3)
+    listing, found = Listing(1), np.empty(3, np.int32)
     values = np.float32(random.normal(size=(hits, 16)))
     values[:, :2] = 1e9, -1e9  # Beyond the bound.
-    sums.make_places(held, np.zeros(hits, np.int32))
+    listing.fill(np.zeros(hits, np.int32), threads=3)
     first, second = (
-        add_hits(held, random.permutation(values), random.integers(3, size=hits)) for _ in range(2)
+        add_hits(
+            sums.restarted(held, listing.hits),
+            random.permutation(values),
+            random.integers(3, size=hits),
+            found,
+        )
+        for _ in range(2)
     )
     np.testing.assert_array_equal(first, second)
     np.testing.assert_allclose(
@@ -48,8 +56,19 @@ def test_a_sum_neither_overflows_nor_depends_on_order_or_thread(hits):
     )
 
 
+@pytest.mark.parametrize("ids", [50, 100_000], ids=["scanned", "listed as met"])
+def test_a_listing_holds_only_its_own_step(ids):
+    random, listing = np.random.default_rng(0), Listing(ids)
+    for size in (200, 30):
+        step = random.integers(-1, 50, (size, 2), np.int32)
+        listing.fill(step, threads=3)
+        hits = np.bincount(step[step >= 0], minlength=ids)
+        np.testing.assert_array_equal(listing.hits[:-1], hits)
+        assert sorted(listing.touched) == np.flatnonzero(hits).tolist()
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("features", ["", "+sse2,+avx2,+fma"] if simd.X86 else [""])
+@pytest.mark.parametrize("features", ["", "+sse2,+avx2,+fma"] if emitting.AVX2 else [""])
 def test_kernels_are_right_with_narrow_registers(tmp_path, features):
     """Compiles as for a processor that is not x86, and for one without AVX-512."""
     environment = os.environ | {

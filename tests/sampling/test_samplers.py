@@ -12,7 +12,7 @@ from scipy import stats
 
 from w2vjax import Cooccurrences, Corpus, InputError, losses
 from w2vjax.sampling import cells, tiles
-from w2vjax.sampling.batches import Part, cut
+from w2vjax.sampling.batches import Part, cut, joined
 from w2vjax.sampling.huffman import huffman_paths
 from w2vjax.sampling.negatives import Negatives
 
@@ -91,7 +91,7 @@ def test_hosts_share_each_step_and_make_few_chunks_of_the_others(sizes, steps, h
 
     def shares(host, hosts):
         parts = [Part(0, step * hosts + host, steps * hosts) for step in range(steps)]
-        return [batch["ids"].tolist() for batch in cut(parts, len(chunks), make)]
+        return [joined(pieces)["ids"].tolist() for pieces in cut(parts, len(chunks), make)]
 
     whole = shares(0, 1)
     assert [number for batch in whole for number in batch] == list(range(sum(sizes)))

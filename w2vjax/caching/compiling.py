@@ -10,6 +10,7 @@ from typing import Any
 
 import numba
 from numba.core import caching, compiler, serialize
+from numba.core.runtime import rtsys
 
 from w2vjax.caching import dependencies
 from w2vjax.caching.folders import user_folders
@@ -23,10 +24,15 @@ def compiled(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """`numba.njit` without the GIL, and with a cache that is never stale and never fails."""
     if function is None:
         return functools.partial(compiled, **options)
-    kernel: Any = numba.njit(nogil=True, **options)(function)
-    if kernel is not function:  # It is, under NUMBA_DISABLE_JIT.
-        kernel._cache = _KernelCache(kernel)
-    return kernel
+    options |= {"nogil": True, "no_cfunc_wrapper": True}
+    dispatcher: Any = numba.njit(**options)(function)
+    if dispatcher is not function:  # It is, under NUMBA_DISABLE_JIT.
+        dispatcher._cache = _KernelCache(dispatcher)
+    return dispatcher
+
+
+# For code that makes no array. It drops reference counts, which cost time to compile and to run.
+kernel: Callable[..., Any] = functools.partial(compiled, error_model="numpy", _nrt=False)
 
 
 def _folders() -> Iterator[Path]:
@@ -47,7 +53,10 @@ class _KernelCache(caching.NullCache):
         self._keys: dict[Any, str] = {}
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        if self._name.startswith("w2vjax."):
+            rtsys.initialize(context)  # All that they need of `refresh`, which takes 0.3 s.
+        else:
+            context.refresh()
         self._keys.pop(signature, None)
         try:
             key = self._keys[signature] = dependencies.digest(self._kernel, signature)

@@ -67,6 +67,8 @@ class _Walk:
         if isinstance(value, CodeType):
             shape = value.co_argcount, value.co_kwonlyargcount, value.co_flags, value.co_varnames
             return shape, value.co_code, value.co_names, self.describe(value.co_consts)
+        if isinstance(value, property):
+            return self.describe(value.fget)
         if isinstance(value, ModuleType):
             return value.__name__, _file_digest(value.__name__)
         if isinstance(value, FunctionType | BuiltinFunctionType | type | np.ufunc):

@@ -3,7 +3,7 @@
 import numpy as np
 import numpy.typing as npt
 
-from w2vjax.caching.compiling import compiled
+from w2vjax.caching.compiling import kernel
 from w2vjax.corpus.breaks import BREAK
 from w2vjax.storage.scratch import Spool
 from w2vjax.system import memory
@@ -16,16 +16,20 @@ def new_spool(dtype: npt.DTypeLike = np.int32, share: float = 1) -> Spool:
     return Spool(dtype, share * min(MEMORY_BYTES, memory.available() // 8))
 
 
-@compiled
+@kernel
 def tally(ids: np.ndarray, counts: np.ndarray) -> None:
     for word in ids:
         if word != BREAK:
             counts[word] += 1
 
 
-@compiled
 def renumber(ids: np.ndarray, new_ids: np.ndarray, after_break: bool) -> np.ndarray:
     """Maps ids in place. Words whose new id is negative go, and so do empty documents."""
+    return ids[: _renumber(ids, new_ids, after_break)]
+
+
+@kernel
+def _renumber(ids: np.ndarray, new_ids: np.ndarray, after_break: bool) -> int:
     count = 0
     for word in ids:
         new = BREAK if word == BREAK else new_ids[word]
@@ -33,4 +37,4 @@ def renumber(ids: np.ndarray, new_ids: np.ndarray, after_break: bool) -> np.ndar
         if new >= 0 or (word == BREAK and not after_break):
             count += 1
             after_break = word == BREAK
-    return ids[:count]
+    return count

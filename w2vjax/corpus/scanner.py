@@ -12,7 +12,7 @@ import threading
 import numpy as np
 from numba import uint64
 
-from w2vjax.caching.compiling import compiled
+from w2vjax.caching.compiling import kernel
 from w2vjax.corpus.breaks import BREAK
 from w2vjax.corpus.ids import renumber
 from w2vjax.corpus.tokenizers import BYTE_ORDER_MARK, marks, normalise
@@ -128,7 +128,7 @@ def _character_kinds(tokenizer: str) -> np.ndarray:
 
 
 # Unsigned indices spare numba its check for negative ones.
-@compiled
+@kernel
 def _scan(
     text: np.ndarray,
     ids: np.ndarray,
@@ -140,7 +140,6 @@ def _scan(
 ) -> tuple[np.uint64, np.uint64, int]:
     """Runs until the text ends or the table is full. Returns bytes read, ids written and size."""
 
-    # A closure, because passing arrays to a function would count references at every byte.
     def kind_at(position: np.uint64) -> int:
         """The kind of the character that starts here. Its later bytes behave as marks."""
         byte = text[position]

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from w2vjax.kernels.simd import helper, maximum, multiply_add, spread
+from w2vjax.kernels.simd import helper, maximum, multiply_add
 
 
 def _polynomial(function: np.ufunc, low: float, high: float) -> tuple[float, ...]:
@@ -33,7 +33,6 @@ def log1p_of_fraction(x: Any) -> Any:
 
 @helper
 def _evaluate(coefficients: tuple[float, ...], x: Any) -> Any:
-    value = spread(coefficients[0])
-    for i in range(1, len(coefficients)):
-        value = multiply_add(value, x, coefficients[i])
-    return value
+    a, b, c, d, e, f = coefficients
+    high = multiply_add(multiply_add(a, x, b), x, c)
+    return multiply_add(multiply_add(multiply_add(high, x, d), x, e), x, f)

@@ -8,13 +8,22 @@ import numpy as np
 
 from w2vjax.kernels import simd
 from w2vjax.kernels.exponential import exp_of_negative
-from w2vjax.kernels.rows import aligned_zeros, dot_rows, prefetch_row, whole_lines
-from w2vjax.kernels.simd import LANES, helper, kernel
-from w2vjax.kernels.sums import add_hit, prefetch_entry, prefetch_sum
+from w2vjax.kernels.rows import aligned_zeros, prefetch_row, whole_lines
+from w2vjax.kernels.simd import LANES, helper, kernel, lesser
+from w2vjax.kernels.sums import (
+    add_hit,
+    entry_of,
+    limit_of,
+    prefetch_entry,
+    prefetch_sum,
+    take_place,
+)
 from w2vjax.kernels.task import Kernel, Task, claim
 from w2vjax.sampling.batches import Batch
 
 _GROUPS_AT_ONCE = 256
+_GROUPS_AHEAD = 4
+_SORTED_SLOT = -4  # It holds one of the group's rarer contexts, and seldom padding.
 _WORD, _GRADIENT = range(2)
 _BOUND = 512  # Of 16 contexts, each with an error of 4 and a value of 4.
 
@@ -34,69 +43,103 @@ def glove_kernel(x_max: float, alpha: float, greatest_count: float) -> Kernel:
             aligned_zeros(sample["output"].shape[1]),
         )
         buffers = _Buffers(math.log(x_max), float(alpha), width - 1, rows, scores)
-        return lambda task, batch: _run(task, batch["log_counts"], buffers)
+        return lambda task, batch: _run(task, batch["log_counts"], batch["order"], buffers)
 
-    return Kernel(new_runner, _BOUND * min(1, greatest_count / x_max) ** alpha)
+    return Kernel(new_runner, _BOUND * min(1, greatest_count / x_max) ** alpha, prepare=_with_order)
+
+
+def _with_order(batch: Batch) -> Batch:
+    """Groups with nearby contexts then follow each other, and find their rows in the cache."""
+    contexts = batch["output"][:, _SORTED_SLOT]
+    keys = contexts >> max(int(contexts.max(initial=0)).bit_length() - 16, 0)
+    return batch | {"order": np.argsort(keys.astype(np.uint16), kind="stable")}  # In linear time.
 
 
 @kernel
-def _run(task: Task, log_counts: np.ndarray, buffers: _Buffers) -> None:
+def _run(task: Task, log_counts: np.ndarray, order: np.ndarray, buffers: _Buffers) -> None:
+    (words, contexts), last = task.lookups, len(order) - 1
     while True:
-        start, end = claim(task.claimed, _GROUPS_AT_ONCE, len(task.losses))
+        start, end = claim(task.claimed, _GROUPS_AT_ONCE, len(order))
         if start == end:
             return
-        for group in range(start, end):
-            _score(task, buffers, group)
-            _differentiate(task, buffers, log_counts, group)
-            _pass_back(task, buffers, group)
+        for i in range(start, end):
+            group, soon = order[np.uint64(i)], order[np.uint64(lesser(i + 1, last))]
+            later = order[np.uint64(lesser(i + _GROUPS_AHEAD, last))]
+            simd.prefetch(words.ids, (later, 0))
+            prefetch_row(contexts.ids, later)
+            prefetch_row(log_counts, later)
+            word = np.int64(words.ids[np.uint64(order[np.uint64(lesser(i + 2, last))]), 0])
+            prefetch_entry(words.sums, task.thread, word)
+            prefetch_row(words.rows, word)
+            prefetch_sum(words.sums, task.thread, words.ids[np.uint64(soon), 0])
+            _score(task, buffers, group, soon)
+            loss, count = _differentiate(buffers, contexts.ids, log_counts, group)
+            task.losses[np.uint64(i), 0], task.losses[np.uint64(i), 1] = loss, count
+            _pass_back(task, buffers, group, soon)
 
 
 @helper
-def _score(task: Task, buffers: _Buffers, group: int) -> None:
+def _score(task: Task, buffers: _Buffers, group: int, soon: int) -> None:
     (words, contexts), rows = task.lookups, buffers.rows
-    soon, later = min(group + 1, len(task.losses) - 1), min(group + 2, len(task.losses) - 1)
-    word = np.int64(max(words.ids[group, 0], 0))
+    word = entry_of(words.sums, words.ids[np.uint64(group), 0])
     for column in range(0, rows.shape[1], LANES):
         simd.store(rows, (_WORD, column), simd.load(words.rows, (word, column)))
+        simd.store(rows, (_GRADIENT, column), simd.spread(0))
     bias, rows[_WORD, buffers.bias] = words.rows[word, buffers.bias], 1
-    prefetch_row(words.rows, np.int64(words.ids[later, 0]))
-    prefetch_entry(words.sums, words.ids[later, 0])
-    prefetch_sum(words.sums, task.thread, words.ids[soon, 0])
-    for j, context in enumerate(contexts.ids[group]):
-        prefetch_row(contexts.rows, np.int64(contexts.ids[later, j]))
-        prefetch_entry(contexts.sums, contexts.ids[later, j])
-        buffers.scores[j] = dot_rows(rows, _WORD, contexts.rows, np.int64(max(context, 0))) + bias
+    for signed in range(len(buffers.scores)):
+        slot, sums = np.uint64(signed), simd.spread(0)
+        context = entry_of(contexts.sums, contexts.ids[np.uint64(group), slot])
+        later = contexts.ids[np.uint64(soon), slot]
+        for column in range(0, rows.shape[1], LANES):
+            simd.prefetch(contexts.rows, (later, column))
+            row = simd.load(contexts.rows, (context, column))
+            sums = simd.multiply_add(simd.load(rows, (_WORD, column)), row, sums)
+        buffers.scores[slot] = simd.total(sums) + bias
 
 
 @helper
-def _differentiate(task: Task, buffers: _Buffers, log_counts: np.ndarray, group: int) -> None:
+def _differentiate(
+    buffers: _Buffers, contexts: np.ndarray, log_counts: np.ndarray, group: int
+) -> tuple[float, float]:
+    """Returns the summed loss, and how many cells there are."""
     loss = count = 0.0
     for i in range(0, len(buffers.scores), LANES):
-        real = 1 - simd.matches(task.lookups[1].ids, (group, i), -1)
+        real = 1 - simd.matches(contexts, (group, i), -1)
         target = simd.load(log_counts, (group, i))
         error = simd.load(buffers.scores, (i,)) - target
         weight = real * exp_of_negative(simd.maximum(buffers.log_max - target, 0) * -buffers.alpha)
         simd.store(buffers.scores, (i,), 2 * weight * error)
         loss += simd.total(weight * error * error)
         count += simd.total(real)
-    task.losses[group, 0], task.losses[group, 1] = loss, count
+    return loss, count
 
 
 @helper
-def _pass_back(task: Task, buffers: _Buffers, group: int) -> None:
-    (words, contexts), rows = task.lookups, buffers.rows
-    soon, summed = min(group + 1, len(task.losses) - 1), np.float32(0)
+def _pass_back(task: Task, buffers: _Buffers, group: int, soon: int) -> None:
+    (words, contexts), rows, thread = task.lookups, buffers.rows, np.uint64(task.thread)
+    sums, summed, largest = contexts.sums, np.float32(0), simd.spread(1)
     for column in range(0, rows.shape[1], LANES):
-        gradient = simd.spread(0)
-        for j, context in enumerate(contexts.ids[group]):
-            row = simd.load(contexts.rows, (max(context, 0), column))
-            gradient = simd.multiply_add(buffers.scores[j], row, gradient)
-        simd.store(rows, (_GRADIENT, column), gradient)
-    for j, context in enumerate(contexts.ids[group]):
-        prefetch_sum(contexts.sums, task.thread, contexts.ids[soon, j])
-        summed += buffers.scores[j]
-        if context >= 0:
-            add_hit(contexts.sums, task.thread, context, buffers.scores[j], rows, _WORD)
-    rows[_GRADIENT, buffers.bias] = summed
-    if words.ids[group, 0] >= 0:
-        add_hit(words.sums, task.thread, words.ids[group, 0], 1, rows, _GRADIENT)
+        largest = simd.maximum(simd.copysign(simd.load(rows, (_WORD, column)), 1), largest)
+    most, spare = np.float32(1) / simd.greatest(largest), sums.cursors[thread, 0]
+    for signed in range(len(buffers.scores)):
+        slot = np.uint64(signed)
+        context = entry_of(sums, contexts.ids[np.uint64(group), slot])
+        later = sums.places[thread, entry_of(sums, contexts.ids[np.uint64(soon), slot])]
+        old, new, spare = take_place(sums, thread, context, spare)
+        derivative = buffers.scores[slot]
+        factor = simd.greater(lesser(derivative / sums.bound, most), -most) * limit_of(
+            sums, context
+        )
+        summed += derivative
+        for column in range(0, rows.shape[1], LANES):
+            simd.prefetch(sums.integers, (later, column))
+            row, gradient = simd.load(contexts.rows, (context, column)), (_GRADIENT, column)
+            simd.store(
+                rows, gradient, simd.multiply_add(derivative, row, simd.load(rows, gradient))
+            )
+            value = simd.load(rows, (_WORD, column)) * factor
+            simd.add_rounded(sums.integers, (old, new, column), value)
+    sums.cursors[thread, 0], rows[_GRADIENT, buffers.bias] = spare, summed
+    word = words.ids[np.uint64(group), 0]
+    if word >= 0:
+        add_hit(words.sums, task.thread, word, 1, rows, _GRADIENT)

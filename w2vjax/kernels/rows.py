@@ -1,16 +1,21 @@
 """Rows of floats, each a whole number of cache lines."""
 
 import math
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
+from numba import types
+from numba.core import cgutils
 
-from w2vjax.kernels import simd
+from w2vjax.kernels import emitting, simd
+from w2vjax.kernels.emitting import instruction, intrinsic
 from w2vjax.kernels.simd import LANES, helper
 
 LINE = 16  # The numbers in a cache line, which is whole registers on every processor.
 STRIP = 8  # The rows that blocks of instructions work on at once.
 _GAP = 2048
+_LINE_BYTES = 64
 
 
 def whole_lines(width: int) -> int:
@@ -22,17 +27,6 @@ def aligned_zeros(*shape: int, dtype: npt.DTypeLike = np.float32) -> np.ndarray:
     memory = np.zeros(math.prod(shape) + _GAP, dtype)
     start = -memory.ctypes.data % 64 // memory.itemsize
     return memory[start : start + math.prod(shape)].reshape(shape)
-
-
-@helper
-def dot_rows(first: np.ndarray, i: int, second: np.ndarray, j: int) -> float:
-    """`first[i] @ second[j]`."""
-    sums = simd.spread(0)
-    for column in range(0, first.shape[1], LANES):
-        sums = simd.multiply_add(
-            simd.load(first, (i, column)), simd.load(second, (j, column)), sums
-        )
-    return simd.total(sums)
 
 
 @helper
@@ -54,5 +48,14 @@ def add_row(out: np.ndarray, i: int, scale: float, source: np.ndarray, j: int) -
 
 @helper
 def prefetch_row(matrix: np.ndarray, i: int) -> None:
-    for column in range(0, matrix.shape[1], LINE):
-        simd.prefetch(matrix, (i, column))
+    for offset in range(0, matrix.strides[0], _LINE_BYTES):
+        _prefetch_byte(matrix, i * matrix.strides[0] + offset)
+
+
+@intrinsic
+def _prefetch_byte(_: Any, array: Any, offset: Any) -> Any:
+    def emit(builder: Any, at: Any, offset: Any) -> None:
+        first = builder.bitcast(at(offset.type(0)), cgutils.voidptr_t)
+        emitting.prefetch(builder, builder.gep(first, [offset]))
+
+    return instruction(types.void, (array, types.intp), emit)

@@ -1,147 +1,117 @@
 """A step's gradient for each id, summed as integers so that any order gives the same bits.
 
-Threads add to an id's one sum under a lock. A *busy* id, which they would fight over, has a sum for
-each thread. An id's unit is the least with which all its hits cannot overflow 32 bits.
+Each thread has its own sum for each id that it meets, in a *place* that it takes at their first
+meeting. The update adds the threads' sums. An id's unit is the least with which all its hits cannot
+overflow 32 bits.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, SupportsFloat
 
 import numpy as np
 
 from w2vjax.kernels import simd
-from w2vjax.kernels.atomics import lock, unlock
-from w2vjax.kernels.rows import LINE, aligned_zeros
-from w2vjax.kernels.simd import LANES, helper, kernel
+from w2vjax.kernels.rows import LINE, aligned_zeros, prefetch_row, whole_lines
+from w2vjax.kernels.simd import LANES, helper
 
-HITS, _PLACE, _IS_FILLED = range(3)
-_BUSY_HITS_PER_THREAD = 8
-_SCANS_FOR_A_MISS = 32  # So many entries are read in order in the time of one at random.
-_IDS_AHEAD = 16
-_RANGE = 2.0**30
+_PLACES_AT_ONCE = 64  # A thread takes a block of so many, and leaves its first unused.
+_RANGE = np.float32(2**30)
 
 
 class Sums(NamedTuple):
-    """A place that is not filled holds anything, which spares clearing it."""
+    """Place 0 stands for none, and stays zeros. A new place holds anything, to spare clearing."""
 
-    bound: np.float32  # One hit's values are clipped to this.
-    threads: int
-    # [ids + 1, 4] an id's hits in the step, its place in `integers`, and whether that is filled,
-    # which is also its lock. Together they cost one cache miss.
-    entries: np.ndarray
-    touched: np.ndarray  # The ids that have hits.
-    stride: np.ndarray  # [1] from one thread's sum of a busy id to the next thread's.
-    integers: np.ndarray  # [places, columns] those of busy ids come first.
-    is_filled: np.ndarray  # [places] for busy ids.
+    bound: np.float32  # No value of one hit may be greater.
+    hits: np.ndarray  # [ids + 1] in the step. The last entry, as in `places`, is for the id -1.
+    places: np.ndarray  # [threads, ids + 1]
+    cursors: np.ndarray  # [threads + 1, 0] each thread's next place, and then the next block.
+    integers: np.ndarray  # [places, columns]
 
 
-def most_places(ids: int, hits: int, threads: int) -> int:
-    busy = min(ids * threads, hits // _BUSY_HITS_PER_THREAD)
-    return min(ids + busy, hits) + LINE * (threads + 1)
+def room_for(places: int, threads: int) -> int:
+    """The rows of `Sums.integers` in which so many places can be taken."""
+    return _PLACES_AT_ONCE * (places // (_PLACES_AT_ONCE - 1) + threads + 1)
 
 
-def new_sums(ids: int, columns: int, most_hits: int, bound: float, threads: int) -> Sums:
-    places = most_places(ids, most_hits, threads)
+def new_sums(ids: int, places: int, columns: int, bound: SupportsFloat, threads: int) -> Sums:
     return Sums(
-        bound=np.float32(bound),
-        threads=threads,
-        entries=aligned_zeros(ids + 1, 4, dtype=np.int32),
-        touched=np.zeros(ids + 1, np.int32),
-        stride=np.zeros(1, np.int64),
-        integers=aligned_zeros(places, columns, dtype=np.int32),
-        is_filled=aligned_zeros(places, dtype=np.int32),
+        bound=np.float32(float(bound)),
+        hits=np.zeros(0, np.int32),
+        places=aligned_zeros(threads, whole_lines(ids + 1), dtype=np.int32),
+        cursors=aligned_zeros(threads + 1, 2 * LINE, dtype=np.int32),
+        integers=aligned_zeros(room_for(places, threads), columns, dtype=np.int32),
     )
 
 
-@kernel
-def make_places(sums: Sums, ids: np.ndarray) -> int:
-    """Readies the sums for a step's flat `ids`, and returns how many distinct ones there are."""
-    entries, touched, count = sums.entries, sums.touched, 0
-    # With ids in their own order, the update reads memory in streams.
-    in_order = len(ids) * _SCANS_FOR_A_MISS > len(entries)
-    for i, wanted in enumerate(ids):
-        prefetch_entry(sums, ids[np.uint64(min(i + _IDS_AHEAD, len(ids) - 1))])
-        if wanted >= 0:
-            if not in_order and entries[np.uint32(wanted), HITS] == 0:
-                touched[np.uint64(count)] = wanted
-                count += 1
-            entries[np.uint32(wanted), HITS] += 1
-    for wanted in range(len(entries) - 1 if in_order else 0):
-        # Always writing and only sometimes advancing avoids an unpredictable branch.
-        touched[np.uint64(count)] = wanted
-        count += entries[np.uint32(wanted), HITS] > 0
-    busy = 0
-    for wanted in touched[:count]:
-        busy += _is_busy(sums, wanted)
-    sums.stride[0] = busy + -busy % LINE  # Threads' flags share no cache line.
-    own, shared = 0, sums.threads * sums.stride[0]
-    for wanted in touched[:count]:
-        is_busy = _is_busy(sums, wanted)
-        entries[np.uint32(wanted), _PLACE] = own if is_busy else shared
-        own, shared = own + is_busy, shared + 1 - is_busy
-    return count
+def restarted(sums: Sums, hits: np.ndarray) -> Sums:
+    """For a step with these hits. Every sum of the last step must have been taken."""
+    sums.cursors[:, 0] = sums.places[:, len(hits) - 1] = 0
+    return sums._replace(hits=hits)
 
 
 @helper
-def prefetch_entry(sums: Sums, wanted: int) -> None:
-    simd.prefetch(sums.entries, (wanted, 0))
+def entry_of(sums: Sums, wanted: int) -> np.uint32:
+    """Unsigned, the id -1 is past the last."""
+    return simd.lesser(np.uint32(wanted), np.uint32(len(sums.hits) - 1))
+
+
+@helper
+def take_place(sums: Sums, thread: np.uint64, entry: np.uint32, spare: int) -> tuple[Any, ...]:
+    """Where a thread's sum is so far, and where it must be written with the next hit added.
+
+    `spare` is the thread's cursor, and the third result is its next value.
+    """
+    if spare & _PLACES_AT_ONCE - 1 == 0:
+        spare = simd.fetch_and_add(sums.cursors, (len(sums.places), 0), _PLACES_AT_ONCE) + 1
+    old = np.int64(sums.places[thread, entry])
+    is_new = np.int64(old == 0)
+    sums.places[thread, entry] = new = old + (-is_new & spare)
+    return old, new, spare + is_new
+
+
+@helper
+def limit_of(sums: Sums, entry: np.uint32) -> np.float32:
+    """The integer that stands for `sums.bound` in an id's sum."""
+    return _RANGE / np.float32(sums.hits[entry])
+
+
+@helper
+def prefetch_entry(sums: Sums, thread: int, wanted: int) -> None:
+    simd.prefetch(sums.hits, (wanted,))
+    simd.prefetch(sums.places, (thread, wanted))
 
 
 @helper
 def prefetch_sum(sums: Sums, thread: int, wanted: int) -> None:
-    place = place_of(sums, thread, min(np.uint32(wanted), np.uint32(len(sums.entries) - 1)))
-    for column in range(0, sums.integers.shape[1], LINE):
-        simd.prefetch_to_write(sums.integers, (place, column))
+    prefetch_row(sums.integers, np.int64(sums.places[np.uint64(thread), entry_of(sums, wanted)]))
 
 
 @helper
 def add_hit(sums: Sums, thread: int, wanted: int, scale: float, rows: np.ndarray, i: int) -> None:
-    """Adds `scale * rows[i]` to an id's sum."""
-    place, entry = place_of(sums, thread, wanted), sums.entries[np.uint32(wanted)]
-    limit = np.float32(_RANGE) / np.float32(entry[HITS])
-    factor, is_busy = np.float32(scale) * limit / sums.bound, _is_busy(sums, wanted)
-    was_filled = sums.is_filled[place] if is_busy else lock(entry, _IS_FILLED)
+    """Adds `scale * rows[i]`, clipped to the bound, to an id's sum."""
+    own, entry = np.uint64(thread), np.uint32(wanted)
+    old, new, sums.cursors[own, 0] = take_place(sums, own, entry, sums.cursors[own, 0])
+    limit = limit_of(sums, entry)
+    factor = np.float32(scale) * limit / sums.bound
     for column in range(0, rows.shape[1], LANES):
         value = simd.minimum(simd.maximum(simd.load(rows, (i, column)) * factor, -limit), limit)
-        simd.add_rounded(sums.integers, (place, column), value, was_filled)
-    if is_busy:
-        sums.is_filled[place] = 1
-    else:
-        unlock(entry, _IS_FILLED, 1)
+        simd.add_rounded(sums.integers, (old, new, column), value)
 
 
 @helper
-def take_sum(out: np.ndarray, i: int, scale: float, sums: Sums, wanted: int) -> None:
-    """Sets `out[i]` to `scale` times an id's sum, and empties that. Its hits stay."""
-    first, entry = place_of(sums, 0, wanted), sums.entries[np.uint32(wanted)]
-    if _is_busy(sums, wanted):
-        _gather_threads(sums, wanted)
-    unit = np.float32(scale) * sums.bound * np.float32(entry[HITS]) / np.float32(_RANGE)
+def take_sum(
+    out: np.ndarray, i: int, scale: float, sums: Sums, wanted: tuple[int, int], found: np.ndarray
+) -> None:
+    """Sets `out[i]` to `scale` times the first id's sum, and gives up its places.
+
+    The second id's are prefetched. `found` is room for a place of each thread.
+    """
+    entry, count = np.uint32(wanted[0]), 0
+    for thread in range(len(sums.places)):
+        found[np.uint64(count)] = place = sums.places[np.uint64(thread), entry]
+        sums.places[np.uint64(thread), entry] = 0
+        # With two threads, a sum of zeros costs less than a loop whose length is hard to predict.
+        count += place > 0 or len(sums.places) <= 2
+        prefetch_sum(sums, thread, wanted[1])
+    unit = np.float32(scale) * sums.bound / limit_of(sums, entry)
     for column in range(0, out.shape[1], LANES):
-        simd.store(out, (i, column), simd.load(sums.integers, (first, column)) * unit)
-    entry[_IS_FILLED] = 0
-
-
-@helper
-def _gather_threads(sums: Sums, wanted: int) -> None:
-    """Into the first thread's sum."""
-    first = place_of(sums, 0, wanted)
-    total, was_filled = sums.integers[first], sums.is_filled[first]
-    sums.is_filled[first] = 0
-    for thread in range(1, sums.threads):
-        place = place_of(sums, thread, wanted)
-        if sums.is_filled[place]:
-            own = sums.integers[place]
-            for column in range(len(total)):
-                total[column] = total[column] * was_filled + own[column]
-            was_filled, sums.is_filled[place] = np.int32(1), 0
-
-
-@helper
-def _is_busy(sums: Sums, wanted: int) -> bool:
-    return sums.entries[np.uint32(wanted), HITS] >= _BUSY_HITS_PER_THREAD * sums.threads
-
-
-@helper
-def place_of(sums: Sums, thread: int, wanted: int) -> np.uint64:
-    own = _is_busy(sums, wanted) * thread * sums.stride[0]
-    return np.uint64(sums.entries[np.uint32(wanted), _PLACE] + own)
+        simd.store(out, (i, column), simd.sum_of_rows(sums.integers, found, (count, column)) * unit)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2vjax.kernels.atomics import fetch_and_add
-from w2vjax.kernels.simd import helper
+from w2vjax.kernels.quantising import Quantised
+from w2vjax.kernels.simd import fetch_and_add, helper, lesser
 from w2vjax.kernels.sums import Sums
 from w2vjax.sampling.batches import Batch
 
@@ -17,6 +17,7 @@ class Lookup(NamedTuple):
     ids: np.ndarray  # [groups, slots] with -1 for none.
     rows: np.ndarray  # [ids + 1, columns] padded to whole cache lines. The last row is zeros.
     sums: Sums
+    quantised: Quantised  # `rows` in 16 bits, if the kernel `multiplies_integers`.
 
 
 class Task(NamedTuple):
@@ -35,14 +36,18 @@ class Kernel(NamedTuple):
         new_runner: Takes a batch of the usual shapes and a table's width. Makes the function that
             one thread calls in each step, with buffers of its own.
         bound: More than any value of one slot's gradient, in a run that does not diverge.
+        multiplies_integers: Whether it reads `Lookup.quantised`, in place of `Lookup.rows`.
+        prepare: Makes the batch that the runners get, ahead of its step.
     """
 
     new_runner: Callable[[Batch, int], Callable[[Task, Batch], None]]
     bound: float
+    multiplies_integers: bool = False
+    prepare: Callable[[Batch], Batch] = dict
 
 
 @helper
 def claim(claimed: np.ndarray, count: int, total: int) -> tuple[int, int]:
     """The next `count` of `total` items, as a start and an end. They are equal at the end."""
-    start = min(fetch_and_add(claimed, 0, count), total)
-    return start, min(start + count, total)
+    start = lesser(np.int64(fetch_and_add(claimed, (0,), count)), total)
+    return start, lesser(start + count, total)

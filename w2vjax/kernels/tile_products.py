@@ -7,133 +7,160 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2vjax.kernels import requests
-from w2vjax.kernels.matrices import multiply_strip
-from w2vjax.kernels.quantising import padded_width, pair_columns, pair_rows, quantise
-from w2vjax.kernels.rows import STRIP, aligned_zeros, prefetch_row
-from w2vjax.kernels.simd import helper
-from w2vjax.kernels.sums import add_hit, place_of, prefetch_entry
+from w2vjax.kernels import requests, simd
+from w2vjax.kernels.matrices import Left, Slots, add_product, score_rows
+from w2vjax.kernels.quantising import TINY, padded_width, pair_columns, pair_rows
+from w2vjax.kernels.rows import LINE, STRIP, aligned_zeros
+from w2vjax.kernels.simd import LANES, STACK, helper
+from w2vjax.kernels.sums import entry_of, limit_of, prefetch_entry, take_place
 from w2vjax.kernels.task import Lookup
 
 FULL_REACH = 2**30
+# A row with a larger value passes back less than its whole gradient, so that no sum overflows.
+MOST_VALUE = np.float32(16)
+_CENTRES, _TARGETS = range(2)
+_TILES_AHEAD = 3
 
 
 class Products(NamedTuple):
-    """One thread's buffers. `matrices` says what paired rows are."""
+    """One thread's buffers. Pairs hold the centres' first, and then the targets'."""
 
     reach: int  # Centre i has nothing to do with the tile's own token j if they are further apart.
-    every_row: np.ndarray
+    longest_loop: int
     queue: np.ndarray  # Of `requests`.
-    quantised: np.ndarray  # [targets, columns]
-    paired_centres: np.ndarray  # [centres / 2, columns]
-    paired_targets: np.ndarray  # [targets / 2, columns]
-    centre_columns: np.ndarray  # [columns / 2, centres] the centres' transpose, paired.
-    units: np.ndarray  # Of the centres, the targets and the derivatives.
-    scores: np.ndarray  # [targets, centres]
-    derivatives: np.ndarray  # [targets, centres]
-    paired_derivatives: np.ndarray  # [targets / 2, centres]
-    gradients: np.ndarray  # [STRIP, columns] so few that they stay in the core's first cache.
+    slots: tuple[Slots, Slots]
+    centre_columns: np.ndarray  # [columns / 2, centres] the centres' transpose, as a right factor.
+    paired: np.ndarray  # [targets / 2, columns] either's rows as a right factor.
+    by_target: np.ndarray  # [targets, centres] the derivatives in int16.
+    derivatives: tuple[Left, Left]
 
 
 def new_products(reach: int, centres: int, targets: int, columns: int) -> Products:
-    padded = padded_width(columns)
+    def slots(count: int) -> Slots:
+        starts, old, new = aligned_zeros(3, count, dtype=np.int64)
+        units, limits = aligned_zeros(2, count)
+        return Slots(starts, units, limits, old, new)
+
+    longest_loop = max(columns, centres, targets) // 2
+    by_centre, by_target = aligned_zeros(2, targets // 2, centres, dtype=np.int32)
     return Products(
         reach=reach,
-        every_row=np.arange(targets, dtype=np.int32),
-        queue=requests.new_queue(centres + 2 * targets, columns),
-        quantised=aligned_zeros(targets, padded, dtype=np.int16),
-        paired_centres=aligned_zeros(centres // 2, columns, dtype=np.int32),
-        paired_targets=aligned_zeros(targets // 2, columns, dtype=np.int32),
-        centre_columns=aligned_zeros(padded // 2, centres, dtype=np.int32),
-        units=aligned_zeros(3),
-        scores=aligned_zeros(targets, centres),
-        derivatives=aligned_zeros(targets, centres, dtype=np.int16),
-        paired_derivatives=aligned_zeros(targets // 2, centres, dtype=np.int32),
-        gradients=aligned_zeros(STRIP, columns),
+        longest_loop=longest_loop,
+        queue=requests.new_queue(2 * (centres + targets), 4 * columns, longest_loop),
+        slots=(slots(centres), slots(targets)),
+        centre_columns=aligned_zeros(padded_width(columns) // 2, centres, dtype=np.int32),
+        paired=aligned_zeros(max(centres, targets) // 2, padded_width(columns), dtype=np.int32),
+        by_target=by_target.view(np.int16).reshape(targets, centres),
+        derivatives=(Left(by_centre, 1, centres), Left(by_target, centres // 2, 1)),
     )
 
 
 @helper
-def set_centres(products: Products, matrix: np.ndarray, rows: np.ndarray) -> None:
-    quantised = products.quantised[: len(rows)]
-    products.units[0] = quantise(quantised, matrix, rows)
-    pair_rows(products.paired_centres, quantised)
-    pair_columns(products.centre_columns, quantised)
-
-
-@helper
-def score(products: Products, inputs: Lookup, outputs: Lookup, tile: int, thread: int) -> int:
-    """Fills the first rows of `products.scores`, and returns how many."""
-    used, quantised = _used_targets(outputs.ids[tile]), products.quantised
-    products.units[1] = quantise(quantised, outputs.rows, outputs.ids[tile, :used])
-    pair_rows(products.paired_targets, quantised[:used])
-    columns = products.centre_columns[: outputs.rows.shape[1] // 2]
-    unit = products.units[0] * products.units[1]
-    queue = products.queue
+def score(
+    scores: np.ndarray, products: Products, lookups: tuple[Lookup, ...], tile: int, thread: int
+) -> int:
+    """Fills the first rows of `scores`, and returns how many."""
+    (centres, targets), queue = products.slots, products.queue
+    counts = len(centres.starts), _used_targets(lookups[_TARGETS].ids, tile)
+    soon = simd.lesser(tile + 1, len(lookups[_CENTRES].ids) - 1)
     requests.clear(queue)
-    _request_sums(queue, outputs, tile, used, thread)
-    _request_sums(queue, inputs, tile, inputs.ids.shape[1], thread)
-    for wanted in outputs.ids[min(tile + 1, len(outputs.ids) - 1), :used]:
-        prefetch_entry(outputs.sums, wanted)
-        requests.request_row(queue, outputs.rows, max(wanted, 0))
-    for top in range(0, used, STRIP):
-        multiply_strip(products.scores[top:], quantised, columns, unit, top, FULL_REACH, queue)
+    for side in range(_TARGETS, -1, -1):  # The order in which `pass_back` needs the sums.
+        lookup, slots = lookups[side], products.slots[side]
+        _fill_slots(slots, counts[side], lookup, tile, soon, thread)
+        requests.request_rows(queue, lookup.sums.integers, slots.new_starts, counts[side], 1)
+    for side in range(2):
+        table, ids = lookups[side].quantised.integers, lookups[side].ids[soon]
+        requests.request_rows(queue, table, ids, counts[side], table.shape[1])
+        for slot in range(0, counts[side], LINE):
+            simd.prefetch(lookups[side].ids, (tile + _TILES_AHEAD, slot))
+    requests.seal(queue, products.paired, products.longest_loop)
+    columns, table = products.centre_columns, lookups[_TARGETS].quantised.integers
+    pair_columns(columns, lookups[_CENTRES].quantised.integers, centres.starts)
+    used = counts[_TARGETS]
+    score_rows(scores, table, targets, used, columns, centres.units, products.reach, queue)
     return used
 
 
 @helper
 def pass_back(
-    products: Products, used: int, inputs: Lookup, outputs: Lookup, tile: int, thread: int
+    derivatives: np.ndarray, used: int, products: Products, lookups: tuple[Lookup, ...]
 ) -> None:
-    """Adds the rows' gradients to their sums, given derivatives in place of the scores."""
-    derivatives, units, reach = products.derivatives[:used], products.units, products.reach
-    targets, centres, gradients = outputs.ids[tile], inputs.ids[tile], products.gradients
-    units[2] = quantise(derivatives, products.scores, products.every_row[:used])
-    pair_rows(products.paired_derivatives, derivatives)
-    for top in range(0, used, STRIP):
-        unit = units[2] * units[0]
-        multiply_strip(
-            gradients, derivatives, products.paired_centres, unit, top, reach, products.queue
+    """Adds the rows' gradients to their sums, given the loss's derivatives in the scores."""
+    counts = derivatives.shape[1], used
+    units = _quantise(products, derivatives, used, lookups[_CENTRES].quantised.levels)
+    for side in range(_TARGETS, -1, -1):
+        sums, other = lookups[side].sums, 1 - side
+        table, starts = lookups[other].quantised.integers, products.slots[other].starts
+        pair_rows(products.paired, table, starts, counts[other])
+        add_product(
+            sums.integers,
+            products.slots[side],
+            (counts[side], counts[other]),
+            products.derivatives[side],
+            products.paired,
+            units[side] / sums.bound,
+            products.reach,
+            products.queue,
         )
-        _add_hits(outputs, targets, top, gradients, thread)
-    transposed, paired_targets = products.paired_derivatives.T, products.paired_targets[: used // 2]
-    for top in range(0, len(centres), STRIP):
-        _prefetch_rows(inputs, tile + 1, top)
-        multiply_strip(
-            gradients, transposed, paired_targets, units[2] * units[1], top, reach, products.queue
-        )
-        _add_hits(inputs, centres, top, gradients, thread)
 
 
 @helper
-def _add_hits(lookup: Lookup, ids: np.ndarray, top: int, strip: np.ndarray, thread: int) -> None:
-    for i in range(STRIP):
-        wanted = ids[np.uint64(top + i)]
-        if wanted >= 0:
-            add_hit(lookup.sums, thread, wanted, 1, strip, i)
+def _fill_slots(
+    slots: Slots, count: int, lookup: Lookup, tile: int, soon: int, thread: int
+) -> None:
+    sums, units, own = lookup.sums, lookup.quantised.units, np.uint64(thread)
+    ids, spare, width = lookup.ids[tile], sums.cursors[own, 0], sums.integers.shape[1]
+    for signed in range(count):
+        slot = np.uint64(signed)
+        entry = entry_of(sums, ids[slot])
+        old, new, spare = take_place(sums, own, entry, spare)
+        slots.old_starts[slot], slots.new_starts[slot] = old * width, new * width
+    sums.cursors[own, 0] = spare
+    for signed in range(count):
+        slot = np.uint64(signed)
+        entry, later = entry_of(sums, ids[slot]), lookup.ids[np.uint64(soon), slot]
+        slots.starts[slot] = entry * np.uint64(width)
+        slots.units[slot], slots.limits[slot] = units[entry], limit_of(sums, entry)
+        prefetch_entry(sums, thread, later)
+        simd.prefetch(units, (later,))
 
 
 @helper
-def _request_sums(queue: np.ndarray, lookup: Lookup, tile: int, slots: int, thread: int) -> None:
-    for wanted in lookup.ids[tile, :slots]:
-        if wanted >= 0:
-            requests.request_row(queue, lookup.sums.integers, place_of(lookup.sums, thread, wanted))
+def _quantise(
+    products: Products, derivatives: np.ndarray, used: int, levels: np.float32
+) -> tuple[np.float32, np.float32]:
+    """Fills both left factors, each times the units of the rows that it will multiply.
+
+    Returns their own units.
+    """
+    (centres, targets), size = products.slots, derivatives.shape[1]
+    for slots in products.slots:
+        for i in range(len(slots.units)):
+            slots.units[np.uint64(i)] = simd.lesser(slots.units[np.uint64(i)], MOST_VALUE / levels)
+    for_centres = for_targets = simd.stacked(TINY * TINY)
+    for j in range(0, used, STACK):
+        largest = simd.stacked(0)
+        for i in range(0, size, LANES):
+            value = simd.copysign(simd.load_stack(derivatives, (j, i)), 1)
+            largest = simd.maximum(value, largest)
+            for_targets = simd.maximum(value * simd.load(centres.units, (i,)), for_targets)
+        for_centres = simd.maximum(largest * simd.spread_stack(targets.units, j), for_centres)
+    units = simd.greatest(for_centres) / levels, simd.greatest(for_targets) / levels
+    inverses = np.float32(1) / units[_CENTRES], np.float32(1) / units[_TARGETS]
+    for j in range(0, used, STACK):
+        by_row = simd.spread_stack(targets.units, j) * inverses[_CENTRES]
+        for i in range(0, size, LANES):
+            value = simd.load_stack(derivatives, (j, i))
+            by_column = simd.load(centres.units, (i,)) * inverses[_TARGETS]
+            simd.store_rounded(products.by_target, (j, i), value * by_column)
+            simd.store_pairs(products.derivatives[_CENTRES].pairs, (j >> 1, i), value * by_row)
+    return units
 
 
 @helper
-def _prefetch_rows(lookup: Lookup, tile: int, top: int) -> None:
-    """Asks memory for a strip of a tile's rows. The tile may lie past the last."""
-    ids = lookup.ids[min(tile, len(lookup.ids) - 1)]
-    for slot in range(top, top + STRIP):
-        wanted = ids[np.uint64(slot)]
-        prefetch_row(lookup.rows, np.int64(wanted))
-        prefetch_entry(lookup.sums, wanted)
-
-
-@helper
-def _used_targets(ids: np.ndarray) -> int:
+def _used_targets(ids: np.ndarray, tile: int) -> int:
     """Whole strips up to a tile's last target."""
-    used = len(ids)
-    while used > 0 and ids[used - 1] < 0:
-        used -= 1
-    return used + -used % STRIP
+    used = ids.shape[1]
+    while used > 0 and ids[np.uint64(tile), np.uint64(used - STRIP)] < 0:
+        used -= STRIP
+    return used

@@ -5,14 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from w2vjax.kernels import simd
-from w2vjax.kernels.rows import add_row, dot_rows, prefetch_row, set_row
+from w2vjax.kernels.quantising import Quantised, quantise_row
+from w2vjax.kernels.rows import aligned_zeros, prefetch_row
 from w2vjax.kernels.simd import LANES, helper, kernel
-from w2vjax.kernels.sums import HITS, Sums, prefetch_entry, prefetch_sum, take_sum
+from w2vjax.kernels.sums import Sums, take_sum
 from w2vjax.kernels.task import claim
 
 ROWS_AT_ONCE = 512
-_ROWS_AHEAD = 6
-_GRADIENT, _TALLY = range(2)  # The rows of a thread's `room`.
+ROWS_AHEAD = 6
+GRADIENT, _TALLY = range(2)  # In `Room.rows`.
 
 
 class Rows(NamedTuple):
@@ -46,11 +47,15 @@ class Lead(NamedTuple):
     counts: np.ndarray  # [blocks]
 
 
-class Members(NamedTuple):
-    """A sparse matrix by rows: row i has the columns `indices[offsets[i]:offsets[i + 1]]`."""
+class Room(NamedTuple):
+    """One thread's."""
 
-    offsets: np.ndarray
-    indices: np.ndarray
+    rows: np.ndarray  # [2, columns] a row's gradient, and the tally of its block.
+    found: np.ndarray  # For the numbers of a block's rows, or for a place of each thread.
+
+
+def new_room(columns: int, threads: int) -> Room:
+    return Room(aligned_zeros(2, columns), aligned_zeros(ROWS_AT_ONCE + threads, dtype=np.int32))
 
 
 @kernel
@@ -59,128 +64,56 @@ def update_touched(
     rates: Rates,
     lead: Lead,
     sums: Sums,
-    count: int,
+    touched: np.ndarray,
+    quantised: Quantised,
     claimed: np.ndarray,
-    room: np.ndarray,
+    room: Room,
 ) -> None:
     """For a table whose ids name its rows."""
     while True:
-        start, end = claim(claimed, ROWS_AT_ONCE, count)
+        start, end = claim(claimed, ROWS_AT_ONCE, len(touched))
         if start == end:
             return
         updated = 0
         for i in range(start, end):
-            prefetch_entry(sums, sums.touched[min(i + 2 * _ROWS_AHEAD, count - 1)])
-            later, row = sums.touched[min(i + _ROWS_AHEAD, count - 1)], sums.touched[i]
-            prefetch_sum(sums, 0, later)
-            _prefetch(rows, np.int64(later))
-            take_sum(room, _GRADIENT, 1, sums, row)
-            sums.entries[np.uint32(row), HITS] = 0
-            updated += _update(rows, rates, lead, np.int64(row), room)
-        _hand_in_tally(lead, start // ROWS_AT_ONCE, room, updated)
-
-
-@kernel
-def combine_bags(
-    out: np.ndarray,
-    values: np.ndarray,
-    members: Members,
-    scales: np.ndarray,
-    bags: np.ndarray,
-    claimed: np.ndarray,
-) -> None:
-    """Sets the rows of `out` for some `bags`."""
-    while True:
-        start, end = claim(claimed, ROWS_AT_ONCE, len(bags))
-        if start == end:
-            return
-        for i in range(start, end):
-            bag, later = np.int64(bags[i]), members.offsets[bags[min(i + 1, len(bags) - 1)]]
-            simd.prefetch(members.indices, (members.offsets[bags[min(i + 3, len(bags) - 1)]],))
-            set_row(out, bag, np.float32(1), values, len(values) - 1)
-            listed = members.indices[members.offsets[bag] : members.offsets[bag + 1]]
-            for j, row in enumerate(listed):
-                ahead = members.indices[min(later + j, len(members.indices) - 1)]
-                prefetch_row(values, np.int64(ahead))
-                add_row(out, bag, scales[bag], values, np.int64(row))
-
-
-@kernel
-def take_bag_gradients(
-    out: np.ndarray, scales: np.ndarray, sums: Sums, count: int, claimed: np.ndarray
-) -> None:
-    """Sets each touched bag's row of `out` to the gradient that its members get from it."""
-    while True:
-        start, end = claim(claimed, ROWS_AT_ONCE, count)
-        if start == end:
-            return
-        for i in range(start, end):
-            later, bag = sums.touched[min(i + _ROWS_AHEAD, count - 1)], sums.touched[i]
-            prefetch_sum(sums, 0, later)
-            prefetch_row(out, np.int64(later))
-            take_sum(out, np.int64(bag), scales[bag], sums, bag)
-
-
-@kernel
-def update_members(
-    rows: Rows,
-    rates: Rates,
-    lead: Lead,
-    owners: Members,
-    bag_gradients: np.ndarray,
-    sums: Sums,
-    claimed: np.ndarray,
-    room: np.ndarray,
-    found: np.ndarray,
-) -> None:
-    """For a table whose ids name bags. `owners` lists the bags that each row belongs to."""
-    while True:
-        start, end = claim(claimed, ROWS_AT_ONCE, len(rows.squares))
-        if start == end:
-            return
-        count = updated = 0
-        for row in range(start, end):
-            hits = 0
-            for bag in owners.indices[owners.offsets[row] : owners.offsets[row + 1]]:
-                hits |= sums.entries[np.uint32(bag), HITS]
-            found[np.uint64(count)] = row
-            count += hits > 0
-        for i in range(count):
-            later = np.int64(found[min(i + _ROWS_AHEAD, count - 1)])
-            _prefetch(rows, later)
-            listed = owners.indices[owners.offsets[later] : owners.offsets[later + 1]]
-            for bag in listed[:_ROWS_AHEAD]:
-                if sums.entries[np.uint32(bag), HITS]:
-                    prefetch_row(bag_gradients, np.int64(bag))
-            set_row(room, _GRADIENT, np.float32(1), bag_gradients, len(bag_gradients) - 1)
-            for bag in owners.indices[owners.offsets[found[i]] : owners.offsets[found[i] + 1]]:
-                if sums.entries[np.uint32(bag), HITS]:
-                    add_row(room, _GRADIENT, np.float32(1), bag_gradients, np.int64(bag))
-            updated += _update(rows, rates, lead, np.int64(found[i]), room)
-        _hand_in_tally(lead, start // ROWS_AT_ONCE, room, updated)
+            row, later = now_and_later(touched, i, len(touched))
+            take_sum(room.rows, GRADIENT, 1, sums, (row, later), room.found)
+            updated += update_row(rows, rates, lead, (row, later), room.rows)
+            if len(quantised.units):
+                prefetch_row(quantised.integers, later)
+                quantise_row(quantised, rows.values, row)
+        hand_in_tally(lead, start // ROWS_AT_ONCE, room.rows, updated)
 
 
 @helper
-def _prefetch(rows: Rows, row: int) -> None:
-    prefetch_row(rows.values, row)
-    prefetch_row(rows.pending, row)
-    simd.prefetch(rows.squares, (row,))
-    simd.prefetch(rows.steps, (row,))
-    simd.prefetch(rows.accumulators, (row,))
+def now_and_later(numbers: np.ndarray, i: int, count: int) -> tuple[np.int64, np.int64]:
+    """The i-th of so many numbers, and one that is far enough ahead to prefetch for."""
+    later = simd.lesser(i + ROWS_AHEAD, count - 1)
+    return np.int64(numbers[np.uint64(i)]), np.int64(numbers[np.uint64(later)])
 
 
 @helper
-def _update(rows: Rows, rates: Rates, lead: Lead, row: int, room: np.ndarray) -> bool:
-    """Whether the gradient was other than 0."""
-    length = dot_rows(room, _GRADIENT, room, _GRADIENT)
+def update_row(
+    rows: Rows, rates: Rates, lead: Lead, two: tuple[int, int], room: np.ndarray
+) -> bool:
+    """Updates the first row and prefetches the second. Returns whether it had a gradient."""
+    row, later = np.uint64(two[0]), two[1]
+    lengths = alongs = simd.spread(0)
+    for column in range(0, room.shape[1], LANES):
+        simd.prefetch(rows.pending, (later, column))
+        gradient = simd.load(room, (GRADIENT, column))
+        lengths = simd.multiply_add(gradient, gradient, lengths)
+        alongs = simd.multiply_add(gradient, simd.load(lead.direction, (0, column)), alongs)
+    simd.prefetch(rows.squares, (later,))
+    simd.prefetch(rows.steps, (later,))
+    simd.prefetch(rows.accumulators, (later,))
+    length, along = simd.total(lengths), simd.total(alongs)
     if length == 0:
         return False
-    along = dot_rows(room, _GRADIENT, lead.direction, 0)
-    add_row(room, _TALLY, along / length, room, _GRADIENT)
-    add_row(room, _GRADIENT, (lead.damping - np.float32(1)) * along, lead.direction, 0)
-    square = dot_rows(room, _GRADIENT, room, _GRADIENT) / np.float32(rows.width)
+    undamped = (lead.damping - np.float32(1)) * along
+    square = (length + undamped * (along + along + undamped)) / np.float32(rows.width)
 
-    gap = min(np.uint64(rates.step - rows.steps[row]), np.uint64(len(rows.fades) - 1))
+    gap = simd.lesser(np.uint64(rates.step - rows.steps[row]), np.uint64(len(rows.fades) - 1))
     rows.steps[row] = rates.step
     rows.squares[row] = rows.squares[row] * rows.fades[gap, 1] + rates.square_gain * square
     total = rows.squares[row] * rates.square_scale
@@ -189,15 +122,19 @@ def _update(rows: Rows, rates: Rates, lead: Lead, row: int, room: np.ndarray) ->
     shrink = np.float32(1) / (np.float32(1) + np.float32(gap) * rates.decay * total / divisor)
     scale = -rates.rate * (np.float32(1) - kept) / np.sqrt(divisor)
     for column in range(0, room.shape[1], LANES):
-        index = row, column
-        pending = simd.load(rows.pending, index) + simd.load(room, (_GRADIENT, column))
+        simd.prefetch(rows.values, (later, column))
+        index, gradient = (row, column), simd.load(room, (GRADIENT, column))
+        tally = simd.multiply_add(gradient, along / length, simd.load(room, (_TALLY, column)))
+        simd.store(room, (_TALLY, column), tally)
+        damped = simd.multiply_add(undamped, simd.load(lead.direction, (0, column)), gradient)
+        pending = simd.load(rows.pending, index) + damped
         simd.store(rows.pending, index, pending * kept)
         simd.store(rows.values, index, simd.load(rows.values, index) * shrink + pending * scale)
     return True
 
 
 @helper
-def _hand_in_tally(lead: Lead, block: int, room: np.ndarray, count: int) -> None:
+def hand_in_tally(lead: Lead, block: int, room: np.ndarray, count: int) -> None:
     lead.counts[block] = count
     for column in range(0, room.shape[1], LANES):
         simd.store(lead.tallies, (block, column), simd.load(room, (_TALLY, column)))

@@ -18,6 +18,9 @@ from w2vjax.settings import setting
 from w2vjax.vectors import Vectors
 from w2vjax.vectors.vectors import frozen
 
+# Tiles that follow each other share their negatives, whose rows are then still in the cache.
+_SHARING_TILES = 2
+
 
 class _Constants(NamedTuple):
     rate: float
@@ -95,7 +98,7 @@ class Word2Vec(WindowModel):
     def targets(self, data: Corpus) -> Targets:
         if self.loss == "hierarchical":
             return TreePaths(data.counts)
-        return Negatives(data.counts, self.ns_exponent, self._negatives_per_token)
+        return Negatives(data.counts, self.ns_exponent, self._negatives_per_token, _SHARING_TILES)
 
     def objective(self, rows: dict[str, Any], batch: Batch) -> tuple[Any, Any]:
         from w2vjax import losses  # The CPU kernel does without JAX, which is slow to import.
@@ -125,8 +128,7 @@ class Word2Vec(WindowModel):
 
     @property
     def _negatives_per_token(self) -> float:
-        """With no more negatives than tokens, CBOW loses a point and a half on analogies."""
-        return 1.5 if self.cbow else 1
+        return 1
 
     @property
     def _adds_outputs(self) -> bool:

@@ -59,8 +59,8 @@ class Part(NamedTuple):
 
 def cut(
     parts: Iterable[Part], chunks: int, make: Callable[[Iterator[ChunkKey]], Iterator[Batch]]
-) -> Iterator[Batch]:
-    """The batch of each part. `make` turns keys into chunks, in order, and may work ahead."""
+) -> Iterator[list[Batch]]:
+    """Each part's batch, in pieces. `make` turns keys into chunks in order, and may work ahead."""
     parts, ahead = itertools.tee(parts)
     keys = itertools.chain.from_iterable(part.chunk_keys(chunks) for part in ahead)
     made = make(key for key, _ in itertools.groupby(keys))
@@ -71,8 +71,7 @@ def cut(
             if key != held:
                 held, chunk = key, next(made)
             pieces.append(sliced(chunk, part.groups_in(key[1], chunks, group_count(chunk))))
-        pieces = [joined(pieces)]  # So that the chunks are freed while the batch is in use.
-        yield pieces.pop()
+        yield pieces
 
 
 def regrouped(chunks: Iterable[Batch], groups: int) -> Iterator[Batch]:

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from w2vjax.caching.compiling import compiled
+from w2vjax.caching.compiling import kernel
 from w2vjax.counts import Cooccurrences
-from w2vjax.counts.cells import offsets_of
+from w2vjax.counts.cells import Block, offsets_of
 from w2vjax.errors import InputError
 from w2vjax.sampling.batches import Batch, Batches
 from w2vjax.storage.scratch import scratch_array
@@ -15,6 +15,9 @@ from w2vjax.system.threads import in_order
 
 _GROUP_CELLS = 16
 _CHUNK_GROUPS = 2**17
+# A row's cells with these first contexts, which weigh most, are dealt to its groups in turn. Its
+# other cells stay beside their neighbours, so that groups can be ordered to suit a cache.
+_COMMON_WORDS = 256
 
 
 class CellGroups(Batches):
@@ -42,9 +45,13 @@ class CellGroups(Batches):
             "log_counts": scratch_array((*shape, _GROUP_CELLS), np.float32),
         }
         self._fits = sum(array.nbytes for array in self._arrays.values()) < memory // 2
-        for rows, block in counts.blocks():
+
+        def deal(part: tuple[slice, Block]) -> None:
+            (rows, block), arrays = part, self._arrays.values()
             logs = np.log(block.values).astype(np.float32)
-            _deal(rows.start, block.lengths, firsts, block.columns, logs, *self._arrays.values())
+            _deal(rows.start, block.lengths, firsts, block.columns, logs, *arrays)
+
+        for _ in in_order(deal, counts.blocks(), workers):
             self._release()
         for _ in in_order(self._shuffle, range(self.chunks), workers):
             pass
@@ -65,7 +72,7 @@ class CellGroups(Batches):
             release(*self._arrays.values())
 
 
-@compiled
+@kernel
 def _deal(
     first_row: int,
     lengths: np.ndarray,
@@ -79,11 +86,18 @@ def _deal(
     start = 0
     for row in range(first_row, first_row + len(lengths)):
         end, groups = start + lengths[row - first_row], first_groups[row + 1] - first_groups[row]
+        first_rare = start
+        while first_rare < end and columns[first_rare] < _COMMON_WORDS:
+            first_rare += 1
+        rare = first_rare
         for group in range(groups):
             place, chunk = divmod(first_groups[row] + group, len(inputs))
             inputs[chunk, place, 0] = row
-            for slot in range(_GROUP_CELLS):  # The stride mixes common and rare contexts.
-                cell = start + group + slot * groups
+            common = start + group
+            for slot in range(_GROUP_CELLS):
+                is_common = common < first_rare
+                cell = common if is_common else rare
+                common, rare = common + is_common * groups, rare + 1 - is_common
                 outputs[chunk, place, slot] = columns[cell] if cell < end else -1
                 log_counts[chunk, place, slot] = logs[cell] if cell < end else 0
         start = end

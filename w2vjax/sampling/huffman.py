@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from w2vjax.caching.compiling import compiled
+from w2vjax.caching.compiling import kernel
 from w2vjax.sampling.batches import Batch
 from w2vjax.system import memory
 
@@ -22,7 +22,7 @@ def huffman_paths(counts: np.ndarray) -> np.ndarray:
     return np.stack(levels, axis=1)
 
 
-@compiled
+@kernel
 def _merge(weights: np.ndarray, above: np.ndarray) -> None:
     """Leaves come first and rise, and so do the nodes made from them: two queues, no heap."""
     leaves = (len(weights) + 1) // 2
@@ -55,7 +55,7 @@ class TreePaths:
         return {"output": nodes, "paths": paths}
 
 
-@compiled
+@kernel
 def _list_nodes(
     tokens: np.ndarray, tree: np.ndarray, slots: np.ndarray, nodes: np.ndarray, paths: np.ndarray
 ) -> None:
@@ -64,11 +64,14 @@ def _list_nodes(
         for i in range(tokens.shape[1]):
             if tokens[tile, i] < 0:
                 continue
-            for level, choice in enumerate(tree[tokens[tile, i]]):
+            for level, choice in enumerate(tree[np.uint32(tokens[tile, i])]):
                 if choice == 0:
                     break
-                node = abs(choice) - 1
-                if nodes[tile, slots[node]] != node:  # Its slot is left over from another tile.
-                    nodes[tile, used], slots[node] = node, used
-                    used += 1
-                paths[tile, i, level] = (slots[node] + 1) * np.sign(choice)
+                node = np.uint32(abs(choice) - 1)
+                # A slot may be left over from another tile. Arithmetic spares a hard branch.
+                slot = slots[node]
+                is_new = nodes[tile, np.uint32(slot)] != node
+                slots[node] = slot = slot + is_new * (used - slot)
+                nodes[tile, np.uint32(slot)] = node
+                used += is_new
+                paths[tile, i, level] = (slot + 1) * (1 - 2 * (choice < 0))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from w2vjax.caching.compiling import compiled
+from w2vjax.caching.compiling import kernel
 from w2vjax.sampling.batches import Batch
 
 
@@ -12,26 +12,34 @@ class Negatives:
     least_tile = 32  # With 16 negatives, analogies on Wikipedia fall by three points.
     chunk_tokens = 2**19
 
-    def __init__(self, counts: np.ndarray, exponent: float, per_token: float = 1) -> None:
-        self._per_token = per_token
+    def __init__(
+        self, counts: np.ndarray, exponent: float, per_token: float = 1, sharing_tiles: int = 1
+    ) -> None:
+        self._per_token, self._sharing_tiles = per_token, sharing_tiles
         weights = np.maximum(counts, 1) ** float(exponent) * (counts > 0)
         self._aliases = np.empty((len(counts), 2), np.uint32)
-        _pair_up(weights * (len(counts) / weights.sum()), self._aliases)
+        mass = weights * (len(counts) / weights.sum())
+        _pair_up(mass, self._aliases, np.empty(len(counts), np.int32))
 
     def __call__(self, tokens: np.ndarray, random: np.random.Generator) -> Batch:
         tiles, size = tokens.shape
-        bits = random.bit_generator.random_raw((tiles, round(self._per_token * size)))
+        draws = -(-tiles // self._sharing_tiles), round(self._per_token * size)
+        bits = random.bit_generator.random_raw(draws)
         output = np.empty((tiles, size + bits.shape[1]), np.int32)
-        _draw(tokens, bits, self._aliases, output)
+        output[:, :size] = tokens
+        drawn = np.empty(draws, np.int32)
+        _draw(bits.ravel(), self._aliases, drawn.ravel())
+        for first in range(self._sharing_tiles):
+            own = output[first :: self._sharing_tiles, size:]
+            own[:] = drawn[: len(own)]
         return {"output": output}
 
 
-@compiled
-def _pair_up(mass: np.ndarray, aliases: np.ndarray) -> None:
+@kernel
+def _pair_up(mass: np.ndarray, aliases: np.ndarray, stack: np.ndarray) -> None:
     """Tops up each word whose mass is under 1 from one word whose mass is over."""
     size = len(mass)
-    stack = np.empty(size, np.int32)  # Light words from the front, heavy ones from the back.
-    light, heavy = 0, size
+    light, heavy = 0, size  # The stack has light words from the front, heavy ones from the back.
     for word in range(size):
         aliases[word, 0], aliases[word, 1] = 0, word
         if mass[word] < 1:
@@ -51,14 +59,11 @@ def _pair_up(mass: np.ndarray, aliases: np.ndarray) -> None:
             light -= 1
 
 
-@compiled
-def _draw(tokens: np.ndarray, bits: np.ndarray, aliases: np.ndarray, output: np.ndarray) -> None:
-    half, size = np.uint64(32), tokens.shape[1]
-    for tile in range(len(tokens)):
-        for i in range(size):
-            output[tile, i] = tokens[tile, i]
-        for i in range(bits.shape[1]):
-            word = (bits[tile, i] >> half) * np.uint64(len(aliases)) >> half
-            stays = np.int64(np.uint32(bits[tile, i]) < aliases[word, 0])
-            alias = np.int64(aliases[word, 1])
-            output[tile, size + i] = alias + stays * (np.int64(word) - alias)
+@kernel
+def _draw(bits: np.ndarray, aliases: np.ndarray, drawn: np.ndarray) -> None:
+    half = np.uint64(32)
+    for i in range(len(bits)):
+        word = (bits[i] >> half) * np.uint64(len(aliases)) >> half
+        stays = np.int64(np.uint32(bits[i]) < aliases[word, 0])
+        alias = np.int64(aliases[word, 1])
+        drawn[i] = alias + stays * (np.int64(word) - alias)

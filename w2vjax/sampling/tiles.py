@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from w2vjax.caching.compiling import compiled
+from w2vjax.caching.compiling import kernel
 from w2vjax.corpus import BREAK, Corpus
 from w2vjax.errors import InputError
 from w2vjax.sampling.batches import Batch, Batches
@@ -101,7 +101,7 @@ def _tile_size(ids: np.ndarray, window: int, least: int) -> int:
     return max(least, 16 * math.ceil(3 * reach / 16))
 
 
-@compiled
+@kernel
 def _longest_document(ids: np.ndarray, enough: int) -> int:
     longest = length = 0
     for word in ids:
@@ -112,7 +112,7 @@ def _longest_document(ids: np.ndarray, enough: int) -> int:
     return longest
 
 
-@compiled
+@kernel
 def _move_to_breaks(ids: np.ndarray, spans: np.ndarray, reach: int) -> int:
     """Moves each edge on to a document's end, if one is near. Returns the spans' total length."""
     length = 0
@@ -126,7 +126,7 @@ def _move_to_breaks(ids: np.ndarray, spans: np.ndarray, reach: int) -> int:
     return length
 
 
-@compiled
+@kernel
 def _subsample(
     ids: np.ndarray, spans: np.ndarray, thresholds: np.ndarray, state: int, stream: np.ndarray
 ) -> int:
@@ -156,7 +156,7 @@ def _subsample(
     return paired
 
 
-@compiled
+@kernel
 def _cut(
     stream: np.ndarray,
     length: int,

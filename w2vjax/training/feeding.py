@@ -22,7 +22,8 @@ def own_shares(
     steps_per_epoch: int,
     pool: Executor,
     count_ahead: int,
-) -> Iterator[Batch]:
+) -> Iterator[list[Batch]]:
+    """Each in pieces, which any thread can join."""
     host, hosts = cluster.index(), cluster.count()
     places = (divmod(step, steps_per_epoch) for step in steps)
     parts = (Part(epoch, n * hosts + host, steps_per_epoch * hosts) for epoch, n in places)

@@ -10,7 +10,7 @@ from w2vjax.errors import InputError
 from w2vjax.models.model import Context, Model
 from w2vjax.models.state import State, initial_state
 from w2vjax.models.tables import Table
-from w2vjax.sampling.batches import Batch, Batches
+from w2vjax.sampling.batches import Batch, Batches, joined
 from w2vjax.system import machine, memory
 from w2vjax.system.threads import ahead
 from w2vjax.training import feeding, health, placement
@@ -53,13 +53,18 @@ def fit(model: Model, data: Any, tables: dict[str, Table], job: Job, extras: Ext
                 batches, tables, steps, pace.steps_per_epoch, pool, count_ahead
             )
 
-        first = next(shares(range(1)))
+        def stage(pieces: list[Batch]) -> Any:
+            batch = joined(pieces)
+            pieces.clear()  # So that the chunks are freed while the batch is in use.
+            return backend.stage(batch)
+
+        first = joined(next(shares(range(1))))
         backend = _backend(model, data, tables, pace, first, job, extras.optimizer, pool)
         _require_memory(model, backend, batches, first, pace, count_ahead, job)
         backend.load(state, steps_done)
         del state, first
         steps = range(steps_done, len(totals) * pace.steps_per_epoch)
-        staged = ahead(backend.stage, shares(steps), pool, backend.batches_ahead)
+        staged = ahead(stage, shares(steps), pool, backend.batches_ahead)
         with job.progress.bar(batches, pace.epochs, pace.steps_per_epoch, steps_done):
             loop = Loop(backend, pace, job, extras.saver, extras.on_epoch, steps_done, totals)
             last = loop.run(staged)
