@@ -1,9 +1,11 @@
 """The decorator for functions that numba compiles once and keeps between runs."""
 
+import contextlib
 import functools
 import logging
 import pickle
 import re
+import subprocess
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -17,6 +19,7 @@ from w2vjax.caching.folders import user_folders
 from w2vjax.caching.store import Store
 
 _VARIANTS = 12  # Of one kernel: for other argument types, processors and versions.
+_LONGEST_WAIT_SECONDS = 60
 _LOG = logging.getLogger(__name__)
 
 
@@ -51,20 +54,36 @@ class _KernelCache(caching.NullCache):
         self._name = re.sub(r"[^\w.]", "", f"{kernel.__module__}.{kernel.__qualname__}")
         self._store = Store(self._name, _folders, _VARIANTS)
         self._keys: dict[Any, str] = {}
+        self.awaited: dict[Any, subprocess.Popen[bytes]] = {}  # By signature; see `ahead`.
+
+    def holds(self, signature: Any) -> bool:
+        """Also true of a kernel that cannot be cached, for which compiling ahead is no use."""
+        return self._stored(signature) is not None or signature not in self._keys
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         if self._name.startswith("w2vjax."):
             rtsys.initialize(context)  # All that they need of `refresh`, which takes 0.3 s.
         else:
             context.refresh()
-        self._keys.pop(signature, None)
-        try:
-            key = self._keys[signature] = dependencies.digest(self._kernel, signature)
-            if stored := self._store.get(key):
+        if process := self.awaited.pop(signature, None):
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(_LONGEST_WAIT_SECONDS)
+        self._keys.pop(signature, None)  # A constant may have changed since.
+        if stored := self._stored(signature):
+            try:
                 return compiler.CompileResult._rebuild(context, *pickle.loads(stored))
-        except Exception:  # Whatever went wrong, compiling gives the right kernel.
-            _LOG.debug("%s cannot come from the cache.", self._name, exc_info=True)
+            except Exception:  # Whatever went wrong, compiling gives the right kernel.
+                _LOG.debug("%s cannot come from the cache.", self._name, exc_info=True)
         return None
+
+    def _stored(self, signature: Any) -> bytes | None:
+        try:
+            if signature not in self._keys:
+                self._keys[signature] = dependencies.digest(self._kernel, signature)
+        except Exception:
+            _LOG.debug("%s has no key for the cache.", self._name, exc_info=True)
+            return None
+        return self._store.get(self._keys[signature])
 
     def save_overload(self, signature: Any, result: Any) -> None:
         # Dynamic globals are addresses, which hold only in this process.

@@ -32,7 +32,8 @@ def instruction(result: Any, arguments: tuple[Any, ...], emit: Callable[..., Any
             if isinstance(kind, types.Array):
                 return _Addresser(builder, value, kind, context.data_model_manager[kind])
             if isinstance(kind, types.BaseTuple):
-                return list(map(member, kind, cgutils.unpack_tuple(builder, value)))
+                kinds: Any = kind
+                return list(map(member, kinds, cgutils.unpack_tuple(builder, value)))
             return value
 
         def member(kind: Any, value: Any) -> Any:

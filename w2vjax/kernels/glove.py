@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 import numpy as np
 
+from w2vjax.caching.ahead import compiling_ahead
 from w2vjax.kernels import simd
 from w2vjax.kernels.exponential import exp_of_negative
 from w2vjax.kernels.rows import aligned_zeros, prefetch_row, whole_lines
@@ -18,7 +20,7 @@ from w2vjax.kernels.sums import (
     prefetch_sum,
     take_place,
 )
-from w2vjax.kernels.task import Kernel, Task, claim
+from w2vjax.kernels.task import Kernel, Task, claim, example_task
 from w2vjax.sampling.batches import Batch
 
 _GROUPS_AT_ONCE = 256
@@ -46,6 +48,12 @@ def glove_kernel(x_max: float, alpha: float, greatest_count: float) -> Kernel:
         return lambda task, batch: _run(task, batch["log_counts"], batch["order"], buffers)
 
     return Kernel(new_runner, _BOUND * min(1, greatest_count / x_max) ** alpha, prepare=_with_order)
+
+
+def compiling_glove() -> AbstractContextManager[None]:
+    matrix = np.zeros((1, 1), np.float32)
+    buffers = _Buffers(0.0, 0.0, 0, matrix, matrix[0])
+    return compiling_ahead(_run, example_task(), matrix, np.zeros(0, np.intp), buffers)
 
 
 def _with_order(batch: Batch) -> Batch:

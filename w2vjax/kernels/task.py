@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from w2vjax.kernels.quantising import Quantised
+from w2vjax.kernels.quantising import Quantised, new_quantised
+from w2vjax.kernels.rows import LINE
 from w2vjax.kernels.simd import fetch_and_add, helper, lesser
-from w2vjax.kernels.sums import Sums
+from w2vjax.kernels.sums import Sums, new_sums
 from w2vjax.sampling.batches import Batch
 
 
@@ -44,6 +45,13 @@ class Kernel(NamedTuple):
     bound: float
     multiplies_integers: bool = False
     prepare: Callable[[Batch], Batch] = dict
+
+
+def example_task() -> Task:
+    """It has the types of every task, and no groups."""
+    rows, ids = np.zeros((1, LINE), np.float32), np.zeros((0, 1), np.int32)
+    lookup = Lookup(ids, rows, new_sums(0, 0, LINE, 1, 1), new_quantised(0, LINE, LINE))
+    return Task((lookup, lookup), np.zeros((0, 2), np.float32), np.zeros(1, np.int32), 0)
 
 
 @helper

@@ -1,10 +1,12 @@
 """The gradient of `Word2Vec.objective`. Weights are laid out `[target, centre]`."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 import numpy as np
 
+from w2vjax.caching.ahead import compiling_ahead
 from w2vjax.kernels.context_means import (
     BACKWARD,
     FORWARD,
@@ -16,7 +18,15 @@ from w2vjax.kernels.context_means import (
 )
 from w2vjax.kernels.exponential import exp_of_negative, log1p_of_fraction
 from w2vjax.kernels.matrices import within_reach
-from w2vjax.kernels.rows import STRIP, add_row, aligned_zeros, prefetch_row, set_row, whole_lines
+from w2vjax.kernels.rows import (
+    LINE,
+    STRIP,
+    add_row,
+    aligned_zeros,
+    prefetch_row,
+    set_row,
+    whole_lines,
+)
 from w2vjax.kernels.simd import (
     LANES,
     STACK,
@@ -37,7 +47,7 @@ from w2vjax.kernels.simd import (
     total,
     where_equal,
 )
-from w2vjax.kernels.task import Kernel, Task, claim
+from w2vjax.kernels.task import Kernel, Task, claim, example_task
 from w2vjax.kernels.tile_products import (
     FULL_REACH,
     MOST_VALUE,
@@ -67,30 +77,41 @@ class _Tiles(NamedTuple):
 
 
 def word2vec_kernel(window: int, negative: int, cbow: bool, tree: bool) -> Kernel:
-    reach = min(window, MAX_REACH)
-
     def new_runner(sample: Batch, width: int) -> Callable[[Task, Batch], None]:
-        size, targets = sample["input"].shape[1], sample["output"].shape[1]
-        weights, distances = aligned_zeros(2, targets, size), distance_weights(window, size)
-        products = new_products(FULL_REACH if tree else reach, size, targets, whole_lines(width))
-        tiles = _Tiles(
-            negative=negative,
-            reach=0 if cbow and not tree else products.reach,
-            distances=distances,
-            weights=weights,
-            # With negative sampling, the first targets are the tokens themselves.
-            pairs=aligned_zeros(size, size) if tree else weights[_ATTRACT, :size],
-            sums=aligned_zeros(1, size),
-            scores=new_scores(targets, size),
-        )
-        means = new_means(distances, reach, targets) if cbow else None
-        return lambda task, batch: _run(
-            task, batch["documents"], batch.get("paths"), products, tiles, means
-        )
+        sizes = sample["input"].shape[1], sample["output"].shape[1], whole_lines(width)
+        buffers = _new_buffers(window, negative, cbow, tree, sizes)
+        return lambda task, batch: _run(task, batch["documents"], batch.get("paths"), *buffers)
 
-    pairs = 2 if cbow else 2 * reach
-    bound = float(MOST_VALUE) * pairs * (max(32, 3 * reach) if tree else 1 + negative)
-    return Kernel(new_runner, bound, multiplies_integers=True)
+    # A row's gradient is at most the sum of its derivatives, times the other rows' greatest value.
+    reach = min(window, MAX_REACH)
+    weight = (2 if cbow else 2 * reach) * (max(32, 3 * reach) if tree else 1 + negative)
+    return Kernel(new_runner, float(MOST_VALUE) * weight, multiplies_integers=True)
+
+
+def compiling_word2vec(cbow: bool, tree: bool) -> AbstractContextManager[None]:
+    documents, paths = np.zeros((0, 1), np.int16), np.zeros((0, 1, 1), np.int16) if tree else None
+    buffers = _new_buffers(1, 1, cbow, tree, (LINE, LINE, LINE))
+    return compiling_ahead(_run, example_task(), documents, paths, *buffers)
+
+
+def _new_buffers(
+    window: int, negative: int, cbow: bool, tree: bool, sizes: tuple[int, int, int]
+) -> tuple[Products, _Tiles, Means | None]:
+    """`sizes` are a tile's centres and targets, and the tables' columns."""
+    (size, targets, _), reach = sizes, min(window, MAX_REACH)
+    weights, distances = aligned_zeros(2, targets, size), distance_weights(window, size)
+    products = new_products(FULL_REACH if tree else int(reach), *sizes)
+    tiles = _Tiles(
+        negative=int(negative),
+        reach=0 if cbow and not tree else products.reach,
+        distances=distances,
+        weights=weights,
+        # With negative sampling, the first targets are the tokens themselves.
+        pairs=aligned_zeros(size, size) if tree else weights[_ATTRACT, :size],
+        sums=aligned_zeros(1, size),
+        scores=new_scores(targets, size),
+    )
+    return products, tiles, new_means(distances, reach, targets) if cbow else None
 
 
 @kernel

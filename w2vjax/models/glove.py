@@ -1,6 +1,7 @@
 """GloVe (Pennington et al. 2014), the co-occurrence filter, and two mends for inflections."""
 
 import dataclasses
+from contextlib import AbstractContextManager
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from w2vjax.corpus import Corpus
 from w2vjax.counts import Cooccurrences, Counting
 from w2vjax.counts.partners import load_for_words
 from w2vjax.errors import InputError
-from w2vjax.kernels.glove import glove_kernel
+from w2vjax.kernels.glove import compiling_glove, glove_kernel
 from w2vjax.kernels.task import Kernel
 from w2vjax.models.model import Context, Model
 from w2vjax.models.state import State
@@ -152,6 +153,9 @@ class GloVe(Counting, Model):
     def kernel(self, data: Cooccurrences) -> Kernel:
         greatest = max(float(block.values.max(initial=0)) for _, block in data.blocks())
         return glove_kernel(self._fitted_x_max, self.alpha, greatest)
+
+    def compiling_kernel(self) -> AbstractContextManager[None]:
+        return compiling_glove()
 
     def vectors(
         self, words: list[Any], tables: dict[str, Table], values: dict[str, np.ndarray]

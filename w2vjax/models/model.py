@@ -1,6 +1,7 @@
 """What a model states: tables, batches and a pure loss."""
 
 import abc
+import contextlib
 import dataclasses
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
@@ -115,6 +116,10 @@ class Model(Settings, abc.ABC):
     def kernel(self, data: Any) -> Kernel:
         """The objective's gradient as CPU code, where that beats XLA."""
         raise NotImplementedError
+
+    def compiling_kernel(self) -> contextlib.AbstractContextManager[None]:
+        """A run is inside this from before it reads its text; see `caching.ahead`."""
+        return contextlib.nullcontext()
 
     def random_key(self) -> Any:
         """For `objective`: a JAX key that differs in every call, step and share of a batch."""

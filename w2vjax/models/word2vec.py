@@ -1,13 +1,14 @@
 """Skip-gram and CBOW (Mikolov et al. 2013), with negative sampling or hierarchical softmax."""
 
 import dataclasses
+from contextlib import AbstractContextManager
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
 from w2vjax.corpus import Corpus
 from w2vjax.kernels.task import Kernel
-from w2vjax.kernels.word2vec import word2vec_kernel
+from w2vjax.kernels.word2vec import compiling_word2vec, word2vec_kernel
 from w2vjax.models.model import Context, Model
 from w2vjax.models.tables import Table
 from w2vjax.sampling.batches import Batch, Batches
@@ -136,6 +137,9 @@ class Word2Vec(WindowModel):
 
     def kernel(self, data: Corpus) -> Kernel:
         return word2vec_kernel(self.window, self.negative, self.cbow, self.loss == "hierarchical")
+
+    def compiling_kernel(self) -> AbstractContextManager[None]:
+        return compiling_word2vec(self.cbow, self.loss == "hierarchical")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

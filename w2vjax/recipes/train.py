@@ -75,7 +75,7 @@ def train(
         contextlib.ExitStack() as held,
     ):
         folder = None if output is None else held.enter_context(Output(output, training.overwrite))
-        available_devices(model.has_kernel and optimizer is None, training)
+        uses_xla = available_devices(model.has_kernel and optimizer is None, training)
         stored = folder.stored_identity() if folder else {}
         origin = None
         if start_from is not None:
@@ -84,6 +84,8 @@ def train(
         has_former_defaults = bool(stored) and stored.get("former_defaults", True)
         if has_former_defaults:  # A release before 0.4 began this run.
             model = model.with_former_defaults()
+        if not uses_xla and job.workers > 1:
+            held.enter_context(model.compiling_kernel())
         with job.stage("reading"):
             data = read_data(
                 corpus, reading, job.workers, origin, folder.folder if folder else None

@@ -63,6 +63,9 @@ class KernelBackend:
         self._steps_done = steps_done
         for table in self._tables.values():
             table.load(state)
+            # An update of no rows compiles now, while another process may compile the gradient.
+            table.begin_step(table.listed(np.zeros(0, np.int32)))
+            self._share([table.update(steps_done + 1)])
 
     def values(self) -> dict[str, np.ndarray]:
         return {name: values.copy() for name, values in self.state().tables.items()}
