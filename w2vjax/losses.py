@@ -54,7 +54,7 @@ def tile_loss(hidden: Array, targets: Array, attract: Array, repel: Array) -> Ar
         repel: `[..., T, M]` how often each pair counts as false.
     """
     scores = _dots(hidden, targets)
-    return jnp.sum((attract + repel) * jax.nn.softplus(scores) - attract * scores, (-2, -1))
+    return jnp.sum((attract + repel) * _softplus(scores) - attract * scores, (-2, -1))
 
 
 def pair_weights(documents: Array, window: int) -> Array:
@@ -152,6 +152,19 @@ def kl_energy(mean: Array, variance: Array, other_mean: Array, other_variance: A
 def max_margin_loss(true_energy: Array, false_energy: Array, margin: float = 1.0) -> Array:
     """How far each true pair falls short of beating its false pair by `margin`."""
     return jax.nn.relu(margin - true_energy + false_energy)
+
+
+@jax.custom_jvp
+def _softplus(x: Array) -> Array:
+    """With `jax.nn.softplus`, a tile's gradient takes a fifth longer on the CPU."""
+    return jnp.maximum(x, 0) + jnp.log(1 + jnp.exp(-jnp.abs(x)))
+
+
+@_softplus.defjvp
+def _softplus_and_slope(values: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
+    (x,), (tangent,) = values, tangents
+    decay = jnp.exp(-jnp.abs(x))
+    return _softplus(x), tangent * (jnp.where(x >= 0, 1, decay) / (1 + decay))
 
 
 def _sums(rows: Array) -> Array:

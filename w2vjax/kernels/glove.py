@@ -140,13 +140,13 @@ def _pass_back(task: Task, buffers: _Buffers, group: int, soon: int) -> None:
         )
         summed += derivative
         for column in range(0, rows.shape[1], LANES):
-            simd.prefetch(sums.integers, (later, column))
+            simd.prefetch(sums.values, (later, column))
             row, gradient = simd.load(contexts.rows, (context, column)), (_GRADIENT, column)
             simd.store(
                 rows, gradient, simd.multiply_add(derivative, row, simd.load(rows, gradient))
             )
             value = simd.load(rows, (_WORD, column)) * factor
-            simd.add_rounded(sums.integers, (old, new, column), value)
+            simd.add_rounded(sums.values, (old, new, column), value)
     sums.cursors[thread, 0], rows[_GRADIENT, buffers.bias] = spare, summed
     word = words.ids[np.uint64(group), 0]
     if word >= 0:

@@ -172,22 +172,24 @@ def add_rounded(_: Any, integers: Any, index: Any, value: Any) -> Any:
 
 
 @intrinsic
-def sum_of_rows(_: Any, integers: Any, rows: Any, place: Any) -> Any:
-    """`integers[rows[:count], column:].sum(0)`, which is exact until it is made a float.
+def sum_of_rows(_: Any, matrix: Any, rows: Any, place: Any) -> Any:
+    """`matrix[rows[:count], column:].sum(0)`. A sum of int32 is exact until it is made a float.
 
     `place` is the count and the column.
     """
+    is_float = matrix.dtype == types.float32
 
     def emit(builder: Any, at: Any, rows: Any, place: Any) -> Any:
-        summed = cgutils.alloca_once_value(builder, ir.VectorType(INT32, LANES)(None))
+        element, add = (FLOAT, builder.fadd) if is_float else (INT32, builder.add)
+        summed = cgutils.alloca_once_value(builder, ir.VectorType(element, LANES)(None))
         with cgutils.for_range(builder, place[0]) as loop:
             emitting.keep_loop_rolled(builder)
             row = builder.sext(builder.load(rows(loop.index)), loop.index.type)
-            added = emitting.load(builder, at(row, place[1]), INT32)
-            builder.store(builder.add(builder.load(summed), added), summed)
-        return builder.sitofp(builder.load(summed), REGISTER)
+            added = emitting.load(builder, at(row, place[1]), element)
+            builder.store(add(builder.load(summed), added), summed)
+        return builder.load(summed) if is_float else builder.sitofp(builder.load(summed), REGISTER)
 
-    return instruction(floats, (integers, rows, place), emit)
+    return instruction(floats, (matrix, rows, place), emit)
 
 
 @intrinsic

@@ -5,7 +5,7 @@ meeting. The update adds the threads' sums. An id's unit is the least with which
 overflow 32 bits.
 """
 
-from typing import Any, NamedTuple, SupportsFloat
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,25 +20,26 @@ _RANGE = np.float32(2**30)
 class Sums(NamedTuple):
     """Place 0 stands for none, and stays zeros. A new place holds anything, to spare clearing."""
 
-    bound: np.float32  # No value of one hit may be greater.
+    bound: np.float32  # No value of one hit may be greater. It is 0 for none.
     hits: np.ndarray  # [ids + 1] in the step. The last entry, as in `places`, is for the id -1.
     places: np.ndarray  # [threads, ids + 1]
     cursors: np.ndarray  # [threads + 1, 0] each thread's next place, and then the next block.
-    integers: np.ndarray  # [places, columns]
+    values: np.ndarray  # [places, columns] int32, or float32 where there is no bound.
 
 
 def room_for(places: int, threads: int) -> int:
-    """The rows of `Sums.integers` in which so many places can be taken."""
+    """The rows of `Sums.values` in which so many places can be taken."""
     return _PLACES_AT_ONCE * (places // (_PLACES_AT_ONCE - 1) + threads + 1)
 
 
-def new_sums(ids: int, places: int, columns: int, bound: SupportsFloat, threads: int) -> Sums:
+def new_sums(ids: int, places: int, columns: int, bound: float | None, threads: int) -> Sums:
+    dtype = np.float32 if bound is None else np.int32
     return Sums(
-        bound=np.float32(float(bound)),
+        bound=np.float32(bound or 0),
         hits=np.zeros(0, np.int32),
         places=aligned_zeros(threads, whole_lines(ids + 1), dtype=np.int32),
         cursors=aligned_zeros(threads + 1, 2 * LINE, dtype=np.int32),
-        integers=aligned_zeros(room_for(places, threads), columns, dtype=np.int32),
+        values=aligned_zeros(room_for(places, threads), columns, dtype=dtype),
     )
 
 
@@ -82,7 +83,7 @@ def prefetch_entry(sums: Sums, thread: int, wanted: int) -> None:
 
 @helper
 def prefetch_sum(sums: Sums, thread: int, wanted: int) -> None:
-    prefetch_row(sums.integers, np.int64(sums.places[np.uint64(thread), entry_of(sums, wanted)]))
+    prefetch_row(sums.values, np.int64(sums.places[np.uint64(thread), entry_of(sums, wanted)]))
 
 
 @helper
@@ -94,7 +95,7 @@ def add_hit(sums: Sums, thread: int, wanted: int, scale: float, rows: np.ndarray
     factor = np.float32(scale) * limit / sums.bound
     for column in range(0, rows.shape[1], LANES):
         value = simd.minimum(simd.maximum(simd.load(rows, (i, column)) * factor, -limit), limit)
-        simd.add_rounded(sums.integers, (old, new, column), value)
+        simd.add_rounded(sums.values, (old, new, column), value)
 
 
 @helper
@@ -112,6 +113,6 @@ def take_sum(
         # With two threads, a sum of zeros costs less than a loop whose length is hard to predict.
         count += place > 0 or len(sums.places) <= 2
         prefetch_sum(sums, thread, wanted[1])
-    unit = np.float32(scale) * sums.bound / limit_of(sums, entry)
+    unit = np.float32(scale) * (sums.bound / limit_of(sums, entry) if sums.bound else np.float32(1))
     for column in range(0, out.shape[1], LANES):
-        simd.store(out, (i, column), simd.sum_of_rows(sums.integers, found, (count, column)) * unit)
+        simd.store(out, (i, column), simd.sum_of_rows(sums.values, found, (count, column)) * unit)

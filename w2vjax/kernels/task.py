@@ -24,10 +24,11 @@ class Lookup(NamedTuple):
 class Task(NamedTuple):
     """One thread's part in a step."""
 
-    lookups: tuple[Lookup, ...]  # Of the tables "input" and "output".
+    lookups: tuple[Lookup, ...]  # In the order of the tables' names, such as "input" and "output".
     losses: np.ndarray  # [groups, 2] for the summed loss, and the weight of its examples.
     claimed: np.ndarray  # [1] how many groups the threads have claimed.
     thread: int
+    step: int  # From 1.
 
 
 class Kernel(NamedTuple):
@@ -36,13 +37,14 @@ class Kernel(NamedTuple):
     Attributes:
         new_runner: Takes a batch of the usual shapes and a table's width. Makes the function that
             one thread calls in each step, with buffers of its own.
-        bound: More than any value of one slot's gradient, in a run that does not diverge.
+        bound: More than any value of one slot's gradient, in a run that does not diverge. With
+            None the sums are floats, which `slots.add_floats` must add to in a fixed order.
         multiplies_integers: Whether it reads `Lookup.quantised`, in place of `Lookup.rows`.
         prepare: Makes the batch that the runners get, ahead of its step.
     """
 
     new_runner: Callable[[Batch, int], Callable[[Task, Batch], None]]
-    bound: float
+    bound: float | None
     multiplies_integers: bool = False
     prepare: Callable[[Batch], Batch] = dict
 
@@ -51,7 +53,7 @@ def example_task() -> Task:
     """It has the types of every task, and no groups."""
     rows, ids = np.zeros((1, LINE), np.float32), np.zeros((0, 1), np.int32)
     lookup = Lookup(ids, rows, new_sums(0, 0, LINE, 1, 1), new_quantised(0, LINE, LINE))
-    return Task((lookup, lookup), np.zeros((0, 2), np.float32), np.zeros(1, np.int32), 0)
+    return Task((lookup, lookup), np.zeros((0, 2), np.float32), np.zeros(1, np.int32), 0, 1)
 
 
 @helper

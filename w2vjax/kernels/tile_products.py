@@ -67,7 +67,7 @@ def score(
     for side in range(_TARGETS, -1, -1):  # The order in which `pass_back` needs the sums.
         lookup, slots = lookups[side], products.slots[side]
         _fill_slots(slots, counts[side], lookup, tile, soon, thread)
-        requests.request_rows(queue, lookup.sums.integers, slots.new_starts, counts[side], 1)
+        requests.request_rows(queue, lookup.sums.values, slots.new_starts, counts[side], 1)
     for side in range(2):
         table, ids = lookups[side].quantised.integers, lookups[side].ids[soon]
         requests.request_rows(queue, table, ids, counts[side], table.shape[1])
@@ -93,7 +93,7 @@ def pass_back(
         table, starts = lookups[other].quantised.integers, products.slots[other].starts
         pair_rows(products.paired, table, starts, counts[other])
         add_product(
-            sums.integers,
+            sums.values,
             products.slots[side],
             (counts[side], counts[other]),
             products.derivatives[side],
@@ -109,7 +109,7 @@ def _fill_slots(
     slots: Slots, count: int, lookup: Lookup, tile: int, soon: int, thread: int
 ) -> None:
     sums, units, own = lookup.sums, lookup.quantised.units, np.uint64(thread)
-    ids, spare, width = lookup.ids[tile], sums.cursors[own, 0], sums.integers.shape[1]
+    ids, spare, width = lookup.ids[tile], sums.cursors[own, 0], sums.values.shape[1]
     for signed in range(count):
         slot = np.uint64(signed)
         entry = entry_of(sums, ids[slot])

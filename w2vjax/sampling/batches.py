@@ -104,6 +104,8 @@ def joined(batches: list[Batch]) -> Batch:
 
 def padded(batch: Batch, groups: int, id_names: Collection[str]) -> Batch:
     """Filled up with groups that have -1 for every id and zeros for all else."""
+    if group_count(batch) == groups:
+        return batch
     shapes = {name: (groups - len(array), *array.shape[1:]) for name, array in batch.items()}
     filling = {x: np.full(shapes[x], -(x in id_names), batch[x].dtype) for x in batch}
     return joined([batch, filling])

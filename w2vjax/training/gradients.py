@@ -62,17 +62,21 @@ def of_batch(
 def of_piece(
     model: Any, tables: dict[str, Array], layers: Any, piece: Batch, key: Array
 ) -> Gradients:
-    def loss(rows: dict[str, Array], layers: Any) -> Any:
-        return Objective(model).apply({"params": layers}, rows, piece, rngs={RANDOM_STREAM: key})
-
     is_halved = model.allows_bfloat16 and jax.default_backend() != "cpu"
     dtype = jnp.bfloat16 if is_halved else jnp.float32
     rows = {name: take_rows(table.astype(dtype), piece[name]) for name, table in tables.items()}
+    return of_rows(model, rows, layers, piece, key)
+
+
+def of_rows(model: Any, rows: dict[str, Array], layers: Any, piece: Batch, key: Array) -> Gradients:
+    def loss(rows: dict[str, Array], layers: Any) -> Any:
+        return Objective(model).apply({"params": layers}, rows, piece, rngs={RANDOM_STREAM: key})
+
     # Under `shard_map`, the gradient of what all devices share would already be summed over them.
     own = jnp.zeros_like(next(iter(piece.values())), jnp.float32, shape=())
     layers = jax.tree.map(lambda values: values + own.astype(values.dtype), layers)
-    totals, (of_rows, of_layers) = jax.value_and_grad(loss, (0, 1), has_aux=True)(rows, layers)
-    return Gradients(of_rows, of_layers, jnp.stack([own + total for total in totals]))
+    totals, (by_slot, of_layers) = jax.value_and_grad(loss, (0, 1), has_aux=True)(rows, layers)
+    return Gradients(by_slot, of_layers, jnp.stack([own + total for total in totals]))
 
 
 def with_piece(sums: Gradients, gradients: Gradients, piece: Batch) -> Gradients:

@@ -31,7 +31,7 @@ class HeldTable:
     def __init__(
         self, name: str, table: Table, schedule: Schedule, kernel: Kernel, depth: int, threads: int
     ) -> None:
-        self._name, self.table, self._schedule, self._threads = name, table, schedule, threads
+        self._name, self.table, self._schedule = name, table, schedule
         self._columns = columns = whole_lines(table.width)
         fades = np.stack(schedule.fades(np.arange(schedule.steps + 1), np), 1, dtype=np.float32)
         fades[fades < 1e-20] = 0  # Denormal numbers are slow.
@@ -48,7 +48,8 @@ class HeldTable:
         self._rooms = [update.new_room(columns, threads) for _ in range(threads)]
         copied_rows = (table.ids + 1) * kernel.multiplies_integers
         self._quantised = new_quantised(copied_rows, columns, depth)
-        self._sums = new_sums(table.ids, 0, columns, kernel.bound, threads)
+        self._bound, self._adders = kernel.bound, 1 if kernel.bound is None else threads
+        self._sums = new_sums(table.ids, 0, columns, self._bound, self._adders)
         self._spare_listings: collections.deque[Listing] = collections.deque()
         self._by_id = self._rows.values
         if bags := table.bags:
@@ -61,7 +62,7 @@ class HeldTable:
 
     def bytes(self, places: int) -> int:
         """Of the values, their momentum and 16-bit copy, so many sums, and any bags."""
-        table, sums = self.table, room_for(places, self._threads)
+        table, sums = self.table, room_for(places, self._adders)
         rows = 2 * table.rows + sums + (table.ids if table.bags else 0)
         return 4 * self._columns * rows + self._quantised.integers.nbytes + self._sums.places.nbytes
 
@@ -98,14 +99,14 @@ class HeldTable:
             listing = self._spare_listings.pop()
         except IndexError:
             listing = Listing(self.table.ids)
-        listing.fill(ids, self._threads)
+        listing.fill(ids, self._adders)
         return listing
 
     def begin_step(self, listing: Listing) -> list[Work]:
-        self._listing, threads = listing, self._threads
-        if room_for(listing.places, threads) > len(self._sums.integers):
+        self._listing, threads = listing, self._adders
+        if room_for(listing.places, threads) > len(self._sums.values):
             room = 2 * listing.places  # Places take memory only as far as they are used.
-            self._sums = new_sums(self.table.ids, room, self._columns, self._sums.bound, threads)
+            self._sums = new_sums(self.table.ids, room, self._columns, self._bound, threads)
         self._sums = restarted(self._sums, listing.hits)
         if not (bags := self.table.bags):
             return []

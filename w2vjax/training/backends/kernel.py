@@ -12,7 +12,7 @@ from w2vjax.kernels.rows import whole_lines
 from w2vjax.kernels.task import Kernel, Task
 from w2vjax.models.state import State
 from w2vjax.models.tables import Table
-from w2vjax.sampling.batches import Batch, group_count
+from w2vjax.sampling.batches import Batch
 from w2vjax.training.backends.held_table import HeldTable, Work
 from w2vjax.training.rates import Schedule
 
@@ -37,12 +37,13 @@ class KernelBackend:
         first_batch: Batch,
         pool: Executor,
         workers: int,
+        place: str = "the CPU",
     ) -> None:
         self._shapes = {name: first_batch[name].shape for name in tables}
         slots = sum(map(math.prod, self._shapes.values()))
         self._threads = threads = max(1, min(workers, slots // _LEAST_SLOTS_PER_THREAD))
-        self.description = f"the CPU with {threads} thread{'s' * (threads > 1)}"
-        self._schedule, self._pool, width = schedule, pool, tables["input"].width
+        self.description = f"{place} with {threads} thread{'s' * (threads > 1)}"
+        self._schedule, self._pool, width = schedule, pool, tables[min(tables)].width
         self._prepare = kernel.prepare
         self._runners = [kernel.new_runner(first_batch, width) for _ in range(threads)]
         depth = max(whole_lines(width), *(shape[1] for shape in self._shapes.values()))
@@ -53,9 +54,9 @@ class KernelBackend:
         self._first_places = {x: y.places for x, y in self.stage(first_batch).listings.items()}
 
     def working_bytes(self) -> int:
-        inputs, outputs = (self._shapes[name][1] for name in ("input", "output"))
-        row_bytes = 4 * whole_lines(self._tables["input"].table.width)
-        own = _PAIR_BYTES * inputs * outputs + _SLOT_COPIES * (inputs + outputs) * row_bytes
+        slots = [shape[1] for shape in self._shapes.values()]
+        row_bytes = 4 * max(whole_lines(held.table.width) for held in self._tables.values())
+        own = _PAIR_BYTES * min(slots) * max(slots) + _SLOT_COPIES * sum(slots) * row_bytes
         held = (table.bytes(self._first_places[name]) for name, table in self._tables.items())
         return self._threads * own + sum(held)
 
@@ -92,11 +93,11 @@ class KernelBackend:
         self._steps_done += 1
         tables, (batch, listings) = self._tables, staged
         self._share([table.begin_step(listings[name]) for name, table in tables.items()])
-        lookups = tuple(tables[name].lookup(batch[name]) for name in ("input", "output"))
-        losses = np.empty((group_count(batch), 2), np.float32)
+        lookups = tuple(tables[name].lookup(batch[name]) for name in sorted(tables))
+        losses = np.empty((len(lookups[0].ids), 2), np.float32)
 
         def differentiate(thread: int, claimed: np.ndarray) -> None:
-            self._runners[thread](Task(lookups, losses, claimed, thread), batch)
+            self._runners[thread](Task(lookups, losses, claimed, thread, self._steps_done), batch)
 
         self._share([[differentiate]])
         self._share([table.update(self._steps_done) for table in tables.values()])

@@ -1,7 +1,7 @@
-"""The step for one CPU device. XLA keeps about one core busy, so threads each call it.
+"""The step for one CPU device, where layers or a user's optimiser rule out `autodiff`.
 
-They differentiate the pieces of a batch, whose gradients are then added in the batch's order. The
-bits are therefore the same with any number of threads.
+XLA keeps about one core busy, so threads each call it for pieces of the batch. Their gradients are
+added in the batch's order, and so the bits are the same with any number of threads.
 """
 
 import functools
@@ -41,7 +41,8 @@ class Step:
             return jax.block_until_ready(_of_piece(*given)), {x: given[3][x] for x in tables}
 
         if self._is_first:
-            self._require_memory(_of_piece.lower(*arguments(0)).compile())
+            require_memory(_of_piece.lower(*arguments(0)).compile(), self._workers)
+            self._is_first = False
         pieces: Iterator[Any] = map(differentiate, starts)
         if len(starts) > 1:
             pieces = ahead(differentiate, starts, self._pool, 2 * self._workers)
@@ -49,10 +50,12 @@ class Step:
             sums = _with_piece(sums, own, ids)
         return _end(self._optimizer, state, sums, share.requests, asked)
 
-    def _require_memory(self, program: Any) -> None:
-        usage, self._is_first = program.memory_analysis(), False
-        each = usage.temp_size_in_bytes + 3 * usage.output_size_in_bytes
-        memory.require(self._workers * each, "The loss", "Lower workers, window or vector_size.")
+
+def require_memory(program: Any, workers: int) -> None:
+    """For a compiled `program` that each thread runs."""
+    usage = program.memory_analysis()
+    each = usage.temp_size_in_bytes + 3 * usage.output_size_in_bytes
+    memory.require(workers * each, "The loss", "Lower workers, window or vector_size.")
 
 
 @jax.jit

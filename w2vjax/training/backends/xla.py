@@ -20,7 +20,9 @@ from w2vjax.models.tables import LAYERS, Table
 from w2vjax.sampling.batches import Batch, group_count, padded
 from w2vjax.training import cluster, steps
 from w2vjax.training.backends import programs, shares, threaded
+from w2vjax.training.backends.autodiff import autodiff_kernel
 from w2vjax.training.backends.exchange import AXIS
+from w2vjax.training.backends.kernel import KernelBackend
 from w2vjax.training.backends.residence import BY_ROW, Residence
 from w2vjax.training.optimizer import RowAdamW, with_frozen_rows
 from w2vjax.training.rates import Schedule
@@ -47,21 +49,32 @@ class _Staged(NamedTuple):
     arrays: Any  # On the devices.
 
 
-def xla_backend(setup: Setup, first_batch: Batch, split: bool) -> "_Backend":
+def xla_backend(setup: Setup, first_batch: Batch, split: bool) -> Any:
     """A user's optimiser sees the tables as they are, unless they must be split."""
+    model = dataclasses.replace(setup.model, learning_rate=None)  # Any rate, one program.
+    setup, tables, workers = setup._replace(model=model), setup.tables, setup.workers
+    layers = _first_layers(model, tables, first_batch, setup.seed)
+    if _is_one_cpu(setup.devices) and setup.optimizer is None and not layers:
+        kernel = autodiff_kernel(model, tables, first_batch, _keys(setup.seed)[1], workers)
+        given = kernel, tables, setup.schedule, first_batch, setup.pool, workers
+        return KernelBackend(*given, place="the CPU through XLA")
     is_copied = setup.optimizer is not None and not split and len(setup.devices) > 1
-    return (_Copied if is_copied else _Split)(setup, first_batch)
+    return (_Copied if is_copied else _Split)(setup, first_batch, layers)
+
+
+def _is_one_cpu(devices: Sequence[Any]) -> bool:
+    return len(devices) == 1 and devices[0].platform == "cpu"
 
 
 class _Backend(abc.ABC):
     batches_ahead = 2
     is_split: bool
 
-    def __init__(self, setup: Setup, first_batch: Batch) -> None:
+    def __init__(self, setup: Setup, first_batch: Batch, layers: Any) -> None:
         devices, self._tables = setup.devices, setup.tables
         kind = f"{len(devices)} x {devices[0].device_kind}".removeprefix("1 x ")
         self.description, self._setup = f"{kind} through XLA", setup
-        self._model = dataclasses.replace(setup.model, learning_rate=None)  # Any rate, one program.
+        self._model, self._layers = setup.model, layers
         self._mesh = Mesh(np.array(devices), (AXIS,))
         self._residence = Residence(self._mesh, setup.tables, self.is_split)
         self._optimizer: Any = (
@@ -77,7 +90,6 @@ class _Backend(abc.ABC):
             for size, more in zip([groups, *rows], spare, strict=True)
         ]
         self._first = self.stage(first_batch)
-        self._layers = _first_layers(self._model, setup.tables, first_batch, setup.seed)
 
     @abc.abstractmethod
     def _shares(self, batch: Batch) -> list[Any]:
@@ -226,7 +238,7 @@ class _Split(_Backend):
 
     def _program(self, shapes: steps.TrainState) -> Any:
         setup = self._setup
-        if self._mesh.size == 1 and setup.devices[0].platform == "cpu":
+        if _is_one_cpu(setup.devices):
             return threaded.Step(self._model, self._optimizer, setup.pool, setup.workers)
         specs = self._residence.specs(shapes)
         return programs.with_split_tables(self._model, self._optimizer, self._mesh, specs)
