@@ -77,7 +77,7 @@ def _step_on(
     tables = model.tables(corpus.words)
     pool: Any = None  # Nothing runs.
     setup = xla.Setup(model, tables, None, pace.schedule, 0, jax.devices()[:devices], pool, 1)
-    backend = xla.xla_backend(setup, batch, split=True)
+    backend = xla.Split(setup, first_batch=batch, layers={})
     results = _COLLECTIVE.findall(backend.lowered().compile().as_text()) if devices > 1 else []
     arrays = re.findall(r"[a-z](\d+)\[([\d,]*)\]", " ".join(results))
     size = sum(

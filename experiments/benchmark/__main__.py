@@ -1,6 +1,6 @@
-"""Times w2vjax beside gensim, fastText and Stanford GloVe, and prints Markdown tables.
+"""Times w2vjax beside gensim, pSGNScc, fastText and Stanford GloVe, and prints Markdown tables.
 
-    python -m experiments.benchmark --corpus=wiki17.txt --models=skipgram --eval_dir=DIR
+    python -m experiments.benchmark --corpus=wiki17.txt --eval_dir=DIR --psgnscc=./pSGNScc
     python -m experiments.benchmark --corpus=wiki17.txt --models=glove --glove_dir=GloVe/build
     python -m experiments.benchmark --corpus=wiki17.txt --models= --features=all
 
@@ -38,7 +38,7 @@ def main(arguments: list[str]) -> None:
     names = list(features.FEATURES) if _FEATURES.value == ["all"] else _FEATURES.value or []
     if unknown := (set(models) - set(training.MODELS)) | (set(names) - set(features.FEATURES)):
         raise InputError(f"There is no benchmark called {min(unknown)}.")
-    if setup.start_from and (setup.fasttext or set(models) - {"skipgram", "cbow"}):
+    if setup.start_from and (setup.fasttext or setup.psgnscc or set(models) - {"skipgram", "cbow"}):
         raise InputError("--start_from compares skipgram and cbow with gensim only.")
     if arguments or not corpus.is_file():
         raise InputError("Name one plain text file with --corpus=PATH.")

@@ -29,5 +29,5 @@ def draw_curves(results: list[Result], corpus: str, path: str) -> None:
     axes.margins(0.08, 0.12)
     axes.grid(alpha=0.3)
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False, loc="lower left", bbox_to_anchor=(0.25, 0.02))
+    axes.legend(frameon=False, loc="lower right")
     figure.savefig(path, dpi=130)

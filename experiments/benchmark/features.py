@@ -186,19 +186,19 @@ def _subword_files(corpus: Path, _: Setup, scratch: Path) -> Iterator[Timing]:
 
 
 def _starting(corpus: Path, _: Setup, scratch: Path) -> Iterator[Timing]:
-    """The first 600 kB, which is about 100,000 tokens, with each program's defaults."""
-    small = _head(corpus, scratch, 600_000)
-    theirs = peers.gensim("Word2Vec", small, scratch / "small.bin", sg=1).seconds
-    command = [*W2VJAX, "train", f"--corpus={small}", f"--output={scratch}/small"]
-    for state in ("cold", "warm"):
-        seconds = measure(
-            *command, NUMBA_CACHE_DIR=f"{scratch}/numba", W2VJAX_CACHE=str(scratch)
-        ).seconds
-        shutil.rmtree(scratch / "small")
-        yield Timing(f"`w2vjax train`, 100,000 tokens, {state}", seconds, "gensim", theirs)
-    theirs = _warm(gensim.models.Word2Vec, corpus_file=str(small), sg=1)
-    ours = _warm(w2vjax.train, small, progress=False)
-    yield Timing("`w2vjax.train`, 100,000 tokens", ours, "gensim", theirs)
+    """The corpus's start, at about six bytes a token, with each program's defaults."""
+    for tokens in (100_000, 1_000_000):
+        text, caches = _head(corpus, scratch, 6 * tokens), scratch / f"caches-{tokens}"
+        theirs = peers.gensim("Word2Vec", text, scratch / "small.bin", sg=1).seconds
+        command = [*W2VJAX, "train", f"--corpus={text}", f"--output={scratch}/small"]
+        for state in ("cold", "warm"):
+            cost = measure(*command, NUMBA_CACHE_DIR=str(caches), W2VJAX_CACHE=str(caches))
+            shutil.rmtree(scratch / "small")
+            job = f"`w2vjax train`, {tokens:,} tokens, {state}"
+            yield Timing(job, cost.seconds, "gensim", theirs)
+        theirs = _warm(gensim.models.Word2Vec, corpus_file=str(text), sg=1, workers=usable_cores())
+        ours = _warm(w2vjax.train, text, progress=False)
+        yield Timing(f"`w2vjax.train`, {tokens:,} tokens", ours, "gensim", theirs)
 
 
 FEATURES: dict[str, Callable[[Path, Setup, Path], Iterator[Timing]]] = {

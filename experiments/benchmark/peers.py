@@ -1,4 +1,4 @@
-"""Trains with gensim, fastText and Stanford GloVe, each in its fastest mode on all cores."""
+"""Trains with gensim, pSGNScc, fastText and Stanford GloVe, each at its fastest on all cores."""
 
 import json
 import sys
@@ -8,6 +8,8 @@ from typing import Any
 from experiments.benchmark.processes import Cost, in_turn, measure
 from w2vjax.system.machine import usable_cores
 
+# Each worker calls the BLAS, which must then not start threads of its own.
+_ONE_THREAD: dict[str, Any] = {"OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 _GENSIM = (
     "import json, sys, gensim.models as models; kind, options, output = sys.argv[1:];"
     "model = getattr(models, kind)(**json.loads(options));"
@@ -34,7 +36,14 @@ old.save_word2vec_format(output, binary=True, sort_attr="file order")
 def gensim(kind: str, corpus: Path, output: Path, **options: Any) -> Cost:
     options |= {"corpus_file": str(corpus), "workers": usable_cores()}
     script = _GENSIM_CONTINUED if "start_from" in options else _GENSIM
-    return measure(sys.executable, "-c", script, kind, json.dumps(options), output)
+    return measure(sys.executable, "-c", script, kind, json.dumps(options), output, **_ONE_THREAD)
+
+
+def psgnscc(program: str, corpus: Path, output: Path, window: int, **options: Any) -> Cost:
+    """Skip-gram with context combining (Rengasamy et al. 2017)."""
+    options |= {"train": corpus, "output": output, "window": window, "threads": usable_cores()}
+    options |= {"batch_size": 2 * window + 1, "C": 8, "T": 500_000, "binary": 1, "debug": 0}
+    return measure(program, *_dashed(options), **_ONE_THREAD)
 
 
 def fasttext(command: str, corpus: Path, output: Path, **options: Any) -> Cost:

@@ -2,7 +2,9 @@
 
 import dataclasses
 import functools
+import json
 import shutil
+import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +17,8 @@ from w2vjax.evaluation import Report
 from w2vjax.settings import Settings, setting
 from w2vjax.system.machine import describe_bytes
 
-MODELS = ("skipgram", "cbow", "hierarchical", "fasttext", "gaussian", "glove")
+MODELS = ("skipgram", "cbow", "hierarchical", "fasttext", "custom", "gaussian", "glove")
+_SHORT_SECONDS = 40
 COLUMNS = [
     "Model",
     "Epochs",
@@ -43,6 +46,8 @@ class Setup(Settings):
     start_from: str | None = setting(None, "Vectors to go on from, with skipgram or cbow.")
     peers: bool = setting(True, "Run the peers too.")
     glove_dir: str | None = setting(None, "The folder of Stanford GloVe's programs.")
+    psgnscc: str | None = setting(None, "pSGNScc's program, as a peer for skipgram.")
+    repeats: int = setting(1, "Take the median of so many runs, where one is short.", minimum=1)
     chinese: str | None = setting(None, "Raw Chinese text, on which to time jieba.")
     fasttext: bool = setting(False, "Add the program `fasttext` to the peers.")
 
@@ -100,16 +105,22 @@ def compare(model: str, corpus: Path, setup: Setup, scratch: Path) -> Iterator[R
         old.export(scratch / "old.bin", "word2vec-binary", overwrite=True)
         shared |= {"vector_size": old.vector_size, "start_from": str(scratch / "old.bin")}
         settings |= shared | {"start_from": setup.start_from}
-    flags = [f"--{name}={value}" for name, value in settings.items()]
-    command = [*W2VJAX, "train", f"--corpus={corpus}", f"--output={output}", *flags]
-    measure(*command, "--epochs=1")
-    shutil.rmtree(output)
-    ours = measure(*command)
+
+    def train(**changes: Any) -> Cost:
+        shutil.rmtree(output, ignore_errors=True)
+        if model == "custom":
+            script = sys.executable, "-m", "experiments.benchmark.custom_loss"
+            return measure(*script, corpus, output, json.dumps(settings | changes))
+        flags = [f"--{name}={value}" for name, value in (settings | changes).items()]
+        return measure(*W2VJAX, "train", f"--corpus={corpus}", f"--output={output}", *flags)
+
+    train(epochs=1)
+    ours = _median(train, setup.repeats)
     run = w2vjax.Run.load(output)
     words = run.settings["corpus"]["tokens_read"] * shared["epochs"]
     unit = "cells" if model == "glove" else "words"
     sustained = f"{(run.stats['sustained_speed'] or 0) / 1e6:.1f} M {unit}/s"
-    library = f"{_library_seconds(corpus, **settings):.1f} s"
+    library = "" if model == "custom" else f"{_library_seconds(corpus, **settings):.1f} s"
 
     def result(program: str, cost: Cost, path: Path) -> Result:
         vectors, ratio = w2vjax.load(path), cost.seconds / ours.seconds
@@ -118,8 +129,16 @@ def compare(model: str, corpus: Path, setup: Setup, scratch: Path) -> Iterator[R
 
     yield result("w2vjax", ours, output)._replace(library=library, sustained=sustained)
     shutil.rmtree(output)
-    for program, (train, name) in _peers(model, setup, **shared).items() if setup.peers else ():
-        yield result(program, train(corpus, scratch / name), scratch / name)
+    for program, (peer, name) in _peers(model, setup, **shared).items() if setup.peers else ():
+        cost = _median(functools.partial(peer, corpus, scratch / name), setup.repeats)
+        yield result(program, cost, scratch / name)
+
+
+def _median(train: Callable[[], Cost], repeats: int) -> Cost:
+    """A long run evens out a shared machine's load by itself, and is not repeated."""
+    costs = [train()]
+    costs += [train() for _ in range(repeats - 1 if costs[0].seconds < _SHORT_SECONDS else 0)]
+    return sorted(costs)[len(costs) // 2]
 
 
 def _library_seconds(corpus: Path, epochs: int, model: str = "skipgram", **settings: Any) -> float:
@@ -132,7 +151,8 @@ def _own_flags(model: str, setup: Setup) -> dict[str, Any]:
         return {"model": model, "x_max": setup.x_max}
     if model == "hierarchical":
         return {"loss": model, "sample": setup.sample}
-    return {"model": model, "sample": setup.sample, "negative": setup.negative}
+    named = {} if model == "custom" else {"model": model}
+    return named | {"sample": setup.sample, "negative": setup.negative}
 
 
 def _peers(
@@ -172,4 +192,8 @@ def _peers(
         t=setup.sample,
     )
     extra = {"fastText": (fasttext, "fasttext.vec")} if setup.fasttext else {}
-    return {"gensim": (gensim, "gensim.bin"), **extra}
+    if setup.psgnscc and model == "skipgram":
+        options = {"size": vector_size, "iter": epochs, "window": window, "sample": setup.sample}
+        run = functools.partial(peers.psgnscc, setup.psgnscc, negative=setup.negative, **options)
+        extra["pSGNScc"] = run, "psgnscc.bin"
+    return extra | {"gensim": (gensim, "gensim.bin")}

@@ -60,7 +60,7 @@ from w2vjax.sampling.batches import Batch
 from w2vjax.sampling.tiles import MAX_REACH
 from w2vjax.sampling.windows import distance_weights
 
-_TILES_AT_ONCE = 32
+TILES_AT_ONCE = 32
 _ATTRACT, _REPEL = range(2)
 
 
@@ -125,7 +125,7 @@ def _run(
 ) -> None:
     """numba compiles only the branches that `paths` and `means` choose."""
     while True:
-        start, end = claim(task.claimed, _TILES_AT_ONCE, len(task.losses))
+        start, end = claim(task.claimed, TILES_AT_ONCE, len(task.losses))
         if start == end:
             return
         for tile in range(start, end):

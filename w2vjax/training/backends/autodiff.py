@@ -98,7 +98,7 @@ def _fill(out: np.ndarray, rows: np.ndarray, ids: np.ndarray) -> None:
 
 @functools.cache
 def _own_device() -> Any:
-    """A CPU on which a program runs wholly in the thread that calls it, and so in that core's cache.
+    """A CPU that runs a program wholly in the calling thread, and so in that core's cache.
 
     JAX's own hands programs to a pool of threads. That is a quarter slower, and cannot be
     changed for one program. XLA reads the pool's size from the environment.

@@ -59,7 +59,7 @@ def xla_backend(setup: Setup, first_batch: Batch, split: bool) -> Any:
         given = kernel, tables, setup.schedule, first_batch, setup.pool, workers
         return KernelBackend(*given, place="the CPU through XLA")
     is_copied = setup.optimizer is not None and not split and len(setup.devices) > 1
-    return (_Copied if is_copied else _Split)(setup, first_batch, layers)
+    return (_Copied if is_copied else Split)(setup, first_batch, layers)
 
 
 def _is_one_cpu(devices: Sequence[Any]) -> bool:
@@ -221,7 +221,7 @@ class _Copied(_Backend):
         return programs.with_copied_tables(module, self._optimizer, self._mesh)
 
 
-class _Split(_Backend):
+class Split(_Backend):
     """Each device owns some rows, and only those that a batch needs travel; see `exchange`."""
 
     is_split = True
