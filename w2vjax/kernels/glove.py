@@ -76,14 +76,21 @@ def _run(task: Task, log_counts: np.ndarray, order: np.ndarray, buffers: _Buffer
             simd.prefetch(words.ids, (later, 0))
             prefetch_row(contexts.ids, later)
             prefetch_row(log_counts, later)
-            word = np.int64(words.ids[np.uint64(order[np.uint64(lesser(i + 2, last))]), 0])
-            prefetch_entry(words.sums, task.thread, word)
-            prefetch_row(words.rows, word)
+            _prefetch_entries(task, order[np.uint64(lesser(i + 2, last))])
             prefetch_sum(words.sums, task.thread, words.ids[np.uint64(soon), 0])
             _score(task, buffers, group, soon)
             loss, count = _differentiate(buffers, contexts.ids, log_counts, group)
             task.losses[np.uint64(i), 0], task.losses[np.uint64(i), 1] = loss, count
             _pass_back(task, buffers, group, soon)
+
+
+@helper
+def _prefetch_entries(task: Task, group: int) -> None:
+    words, contexts = task.lookups
+    prefetch_row(words.rows, np.int64(words.ids[np.uint64(group), 0]))
+    for lookup in words, contexts:
+        for wanted in lookup.ids[group]:
+            prefetch_entry(lookup.sums, task.thread, wanted)
 
 
 @helper
