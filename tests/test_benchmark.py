@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -5,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from experiments.benchmark import training
 from experiments.topics import topic_purity
 from w2vjax import Vectors
 
@@ -35,3 +37,24 @@ def test_the_benchmark_runs_beside_gensim_on_generated_text(tmp_path):
     assert [row.split(" | ")[1:3] for row in table[-2:]] == [["2", "w2vjax"], ["2", "gensim"]]
     assert all(row.endswith("(topics) |") for row in table[-2:])
     assert (tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_psgnscc_gets_the_benchmarks_settings(tmp_path):
+    program, flags = tmp_path / "pSGNScc", tmp_path / "flags"
+    program.write_text(f'#!/bin/sh\necho "$@" -blas $OPENBLAS_NUM_THREADS > {flags}')
+    program.chmod(0o755)
+    setup = training.Setup(psgnscc=str(program))
+    train, _ = training._peers("skipgram", setup, vector_size=50, window=3, epochs=2)["pSGNScc"]
+    train(Path("in"), Path("out"))
+    given = dict(zip(*[iter(flags.read_text().split())] * 2, strict=True))
+    expected = {"-train": "in", "-output": "out", "-size": "50", "-iter": "2", "-window": "3"}
+    expected |= {"-negative": "5", "-sample": "0.0001", "-batch-size": "7", "-blas": "1"}
+    assert expected.items() <= given.items()
+
+
+@pytest.mark.slow
+def test_the_threads_experiment_prints_its_figures(topic_file):
+    printed = run_module("experiments.threads", f"--corpus={topic_file}", "--repeats=1")
+    assert 0 < float(re.search(r"serial share of training is (.*)%", printed)[1]) <= 100
+    assert "| 1.00x |" in printed
+    assert re.search(r"^\| 16 \| [1-9][\d,]* \|$", printed, re.M)

@@ -15,7 +15,8 @@ ROOT = Path(__file__).parent.parent
 TRAIN = """
 import w2vjax
 from w2vjax.kernels.glove import _run
-run = w2vjax.train([list("abcdefgh")] * 50, w2vjax.GloVe(vector_size=8), epochs=1, progress=False)
+model = w2vjax.GloVe(vector_size=8)
+run = w2vjax.train([list("abcdefgh")] * 50, model, epochs=1, workers=1, progress=False)
 print(w2vjax.__file__, run.losses[0], len(_run.stats.cache_misses), sep="\\n")
 """
 

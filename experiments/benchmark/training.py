@@ -5,6 +5,7 @@ import functools
 import json
 import shutil
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -129,9 +130,22 @@ def compare(model: str, corpus: Path, setup: Setup, scratch: Path) -> Iterator[R
 
     yield result("w2vjax", ours, output)._replace(library=library, sustained=sustained)
     shutil.rmtree(output)
-    for program, (peer, name) in _peers(model, setup, **shared).items() if setup.peers else ():
-        cost = _median(functools.partial(peer, corpus, scratch / name), setup.repeats)
-        yield result(program, cost, scratch / name)
+    if setup.peers:
+        like = "skipgram" if model == "custom" else model
+        for program, cost, path in _peer_runs(like, corpus, setup, scratch, **shared):
+            yield result(program, cost, path)
+
+
+@functools.cache  # Skip-gram and the custom loss have the same peers.
+def _peer_runs(
+    model: str, corpus: Path, setup: Setup, scratch: Path, **shared: Any
+) -> list[tuple[str, Cost, Path]]:
+    """Each peer's name, its cost and its vectors."""
+    folder, runs = Path(tempfile.mkdtemp(dir=scratch)), []
+    for program, (peer, name) in _peers(model, setup, **shared).items():
+        cost = _median(functools.partial(peer, corpus, folder / name), setup.repeats)
+        runs.append((program, cost, folder / name))
+    return runs
 
 
 def _median(train: Callable[[], Cost], repeats: int) -> Cost:

@@ -36,6 +36,14 @@ def test_negatives_follow_counts_to_a_power(exponent):
     assert stats.chisquare(drawn, expected).pvalue > 0.001
 
 
+def test_tiles_that_follow_each_other_can_share_their_negatives():
+    tokens, negatives = np.arange(5 * 32).reshape(5, 32), Negatives(np.ones(999), 1, 1.5, 2)
+    own, drawn = np.split(negatives(tokens, np.random.default_rng(0))["output"], [32], axis=1)
+    np.testing.assert_array_equal(own, tokens)
+    assert drawn.shape == (5, 48)
+    assert (drawn[:-1] == drawn[1:]).all(1).tolist() == [True, False, True, False]
+
+
 def test_words_are_kept_as_in_word2vec():
     text = np.minimum(np.random.default_rng(0).zipf(1.5, 200_000), 30).tolist()
     corpus, sampler = tiles_of([text], sample=0.01)
@@ -122,7 +130,7 @@ def test_huffman_codes_are_optimal_and_distinct(counts):
 @pytest.mark.parametrize("memory", [0, 2**30], ids=["streamed", "resident"])
 def test_an_epoch_has_each_cell_once(memory, monkeypatch):
     monkeypatch.setattr(cells, "_CHUNK_GROUPS", 50)
-    matrix = scipy.sparse.random_array((90, 90), density=0.3, rng=0).tolil()
+    matrix = scipy.sparse.random_array((400, 400), density=0.06, rng=0).tolil()
     matrix[7], matrix[8] = 0, 2
     sampler = cells.CellGroups(Cooccurrences.from_scipy(matrix), 0, 2, memory)
     batch = epoch_of(sampler, 0)
@@ -135,3 +143,6 @@ def test_an_epoch_has_each_cell_once(memory, monkeypatch):
     counts = np.exp(batch["log_counts"][group, slot])
     np.testing.assert_allclose(counts, matrix.toarray()[rows, columns], rtol=1e-5)
     assert (np.diff(batch["input"][:40, 0]) < 0).any()
+    for contexts in batch["output"][batch["input"][:, 0] == 8]:  # A full row, in 25 groups.
+        assert (contexts[:10] < 256).all()
+        assert (np.diff(contexts[contexts >= 256]) == 1).all()

@@ -127,15 +127,17 @@ def on_kernel(name, workers, threads=None):
         return run(kernel.KernelBackend(*given), name)
 
 
-def xla_backend(name, devices, pool=None, first=0):
+def xla_backend(name, devices, pool=None, first=0, with_numba=True):
     model, data, batches, _ = case(name)
     given = model, model.tables(data.words), None, SCHEDULE, 0, jax.devices()[:devices], pool, 2
+    if not with_numba:  # As for a loss with layers.
+        return xla.Split(xla.Setup(*given), batches[first], layers={})
     return xla.xla_backend(xla.Setup(*given), batches[first], split=False)
 
 
-def on_xla(name, devices, first=0):
+def on_xla(name, devices, **options):
     with ThreadPoolExecutor(2) as pool:
-        return run(xla_backend(name, devices, pool, first), name)
+        return run(xla_backend(name, devices, pool, **options), name)
 
 
 def assert_matches_reference(result, name, tolerance=1e-4):
@@ -165,6 +167,22 @@ def test_kernel_gives_the_same_bits_on_any_threads(name):
         jax.tree.map(np.testing.assert_array_equal, on_kernel(name, workers, threads), alone)
 
 
+@pytest.mark.parametrize("name", ["skipgram", "cbow", "skipgram-tree"])
+def test_huge_values_do_not_overflow_the_kernels_sums(name):
+    """The gradient is then too short, but still points the way that autodiff's does."""
+    model, data, (batch, *_), state = case(name)
+    huge = state._replace(tables={key: 900 * np.sign(x) for key, x in state.tables.items()})
+    tables = model.tables(data.words)
+    backend = kernel.KernelBackend(model.kernel(data), tables, SCHEDULE, batch, None, 1)
+    backend.load(huge, STEPS_DONE)
+    backend.step(backend.stage(batch))
+    summed = functools.partial(model.module(data).apply, method="summed")
+    gradients, _ = jax.grad(summed, has_aux=True)({"params": huge.tables}, batch)
+    for key, expected in gradients["params"].items():
+        pending = backend.state().optimizer[f"tables.{key}.pending"]
+        assert np.corrcoef(pending.ravel(), expected.ravel())[0, 1] > 0.99
+
+
 QUICK = {(1, "cbow-tree"), (1, "glove-stems"), (1, "gaussian"), (1, "many-words")}
 QUICK |= {(2, "fasttext"), (4, "many-words"), (4, "glove")}
 SLOW = sorted(MODELS.keys() - {name for _, name in QUICK})
@@ -179,11 +197,18 @@ def test_xla_matches_autodiff_on_any_devices(name, devices):
     assert_matches_reference(on_xla(name, devices), name, 1e-4 if devices == 1 else 3e-4)
 
 
-@pytest.mark.parametrize("devices", [1, 2])
-def test_xla_takes_a_batch_in_pieces_and_makes_room_for_a_larger_one(devices, monkeypatch):
+@pytest.mark.parametrize("name", ["glove-stems", "many-words"])
+def test_xla_matches_autodiff_on_one_device_without_numba(name):
+    assert_matches_reference(on_xla(name, 1, with_numba=False), name)
+
+
+@pytest.mark.parametrize(("devices", "with_numba"), [(1, True), (1, False), (2, False)])
+def test_xla_takes_a_batch_in_pieces_and_makes_room_for_a_larger_one(
+    devices, with_numba, monkeypatch
+):
     monkeypatch.setattr(rows, "_VALUES_AT_ONCE", ({}, 2000))
     name = "fasttext-cbow-tree"
-    assert_matches_reference(on_xla(name, devices, first=2), name)
+    assert_matches_reference(on_xla(name, devices, first=2, with_numba=with_numba), name)
 
 
 def test_devices_exchange_only_the_rows_that_a_batch_needs():

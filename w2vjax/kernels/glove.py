@@ -131,6 +131,7 @@ def _differentiate(
 
 @helper
 def _pass_back(task: Task, buffers: _Buffers, group: int, soon: int) -> None:
+    """One pass over each context serves both gradients. It is `add_hit` with one clip a row."""
     (words, contexts), rows, thread = task.lookups, buffers.rows, np.uint64(task.thread)
     sums, summed, largest = contexts.sums, np.float32(0), simd.spread(1)
     for column in range(0, rows.shape[1], LANES):
@@ -142,16 +143,13 @@ def _pass_back(task: Task, buffers: _Buffers, group: int, soon: int) -> None:
         later = sums.places[thread, entry_of(sums, contexts.ids[np.uint64(soon), slot])]
         old, new, spare = take_place(sums, thread, context, spare)
         derivative = buffers.scores[slot]
-        factor = simd.greater(lesser(derivative / sums.bound, most), -most) * limit_of(
-            sums, context
-        )
-        summed += derivative
+        clipped = simd.greater(lesser(derivative / sums.bound, most), -most)
+        factor, summed = clipped * limit_of(sums, context), summed + derivative
         for column in range(0, rows.shape[1], LANES):
             simd.prefetch(sums.values, (later, column))
-            row, gradient = simd.load(contexts.rows, (context, column)), (_GRADIENT, column)
-            simd.store(
-                rows, gradient, simd.multiply_add(derivative, row, simd.load(rows, gradient))
-            )
+            row = simd.load(contexts.rows, (context, column))
+            gradient = simd.multiply_add(derivative, row, simd.load(rows, (_GRADIENT, column)))
+            simd.store(rows, (_GRADIENT, column), gradient)
             value = simd.load(rows, (_WORD, column)) * factor
             simd.add_rounded(sums.values, (old, new, column), value)
     sums.cursors[thread, 0], rows[_GRADIENT, buffers.bias] = spare, summed

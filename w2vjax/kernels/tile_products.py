@@ -159,7 +159,7 @@ def _quantise(
 
 @helper
 def _used_targets(ids: np.ndarray, tile: int) -> int:
-    """Whole strips up to a tile's last target."""
+    """Whole strips up to a tile's last target. Only a tile's own tokens have padding before it."""
     used = ids.shape[1]
     while used > 0 and ids[np.uint64(tile), np.uint64(used - STRIP)] < 0:
         used -= STRIP

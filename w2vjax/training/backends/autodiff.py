@@ -29,6 +29,7 @@ from w2vjax.training import gradients
 from w2vjax.training.backends.threaded import require_memory
 
 _POOL_SIZES = "PJRT_NPROC", "NPROC"  # Versions of XLA differ in which they read.
+_TURNS = "the threads' turns"  # A name that no batch has.
 _SPARE_SHARE = 1 / 8  # So that a small run's batches are nearly all one piece.
 
 
@@ -69,7 +70,7 @@ def autodiff_kernel(
         return functools.partial(run, new_rows())
 
     def run(rows: dict[str, np.ndarray], task: Task, batch: Batch) -> None:
-        turns, arrays = batch["turns"], {name: batch[name] for name in example}
+        turns, arrays = batch[_TURNS], {name: batch[name] for name in example}
         lookups = dict(zip(names, task.lookups, strict=True))
         while (start := size * (number := next(turns.numbers))) < len(task.losses):
             own = None
@@ -87,7 +88,7 @@ def autodiff_kernel(
                         by_slot = of_rows.reshape(-1, of_rows.shape[-1])
                         add_floats(lookups[name].sums, piece[name].ravel(), by_slot)
 
-    return Kernel(new_runner, bound=None, prepare=lambda batch: batch | {"turns": _Turns()})
+    return Kernel(new_runner, bound=None, prepare=lambda batch: batch | {_TURNS: _Turns()})
 
 
 def _fill(out: np.ndarray, rows: np.ndarray, ids: np.ndarray) -> None:
