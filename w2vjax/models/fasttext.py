@@ -1,7 +1,7 @@
 """fastText (Bojanowski et al. 2017): a word is the mean of its own row and its n-grams' rows."""
 
 import dataclasses
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -29,8 +29,6 @@ class FastText(Word2Vec):
         2_000_000, "How many rows n-grams are hashed into.", minimum=1, maximum=100_000_000
     )
 
-    step_factor: ClassVar[float] = 2
-
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.min_n > self.max_n:
@@ -43,6 +41,10 @@ class FastText(Word2Vec):
     @property
     def default_rate(self) -> float:
         return 0.2 if self.loss == "negative" and not self.cbow else super().default_rate
+
+    @property
+    def step_factor(self) -> float:
+        return 2
 
     def tables(self, words: list[Any]) -> dict[str, Table]:
         used, bags = self._bags(words)

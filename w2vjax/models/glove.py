@@ -59,7 +59,6 @@ class GloVe(Counting, Model):
     stem_endings: bool = setting(False, "Train an inflected word as its stem plus its ending.")
 
     usual_epochs: ClassVar[int] = 15
-    step_factor: ClassVar[float] = 1.5
     usual_length: ClassVar[float | None] = 4
 
     def unused(self) -> dict[str, str]:
@@ -70,6 +69,10 @@ class GloVe(Counting, Model):
     @property
     def default_rate(self) -> float:
         return 0.4
+
+    @property
+    def step_factor(self) -> float:
+        return 1.5
 
     def settings_from(self, data: Corpus | Cooccurrences) -> dict[str, Any]:
         if isinstance(data, Corpus):

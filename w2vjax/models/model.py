@@ -45,7 +45,6 @@ class Model(Settings, abc.ABC):
     )
 
     usual_epochs: ClassVar[int] = 5
-    step_factor: ClassVar[float] = 1  # On the default number of steps.
     allows_bfloat16: ClassVar[bool] = False  # Whether accelerators may hand the loss such rows.
     # For vectors that are linear in the rows: the length at which those from elsewhere train well.
     usual_length: ClassVar[float | None] = None
@@ -93,6 +92,11 @@ class Model(Settings, abc.ABC):
     def fitted_to(self, data: Any) -> Self:
         """With values for the loss's settings that were left to the data."""
         return self
+
+    @property
+    def step_factor(self) -> float:
+        """On the usual number of steps."""
+        return 1
 
     @abc.abstractmethod
     def tables(self, words: list[Any]) -> dict[str, Table]:

@@ -86,6 +86,10 @@ class Word2Vec(WindowModel):
     def default_rate(self) -> float:
         return _CONSTANTS[self.cbow, self.loss].rate
 
+    @property
+    def step_factor(self) -> float:
+        return 2 if self.loss == "hierarchical" else 1
+
     def tables(self, words: list[Any]) -> dict[str, Table]:
         size = self.vector_size
         targets = words if self.loss == "negative" else len(words) - 1
