@@ -3,10 +3,12 @@
     python -m experiments.threads --corpus=wiki17.txt
 
 It times skip-gram with 1, 2, 4 and so on up to all cores, and counts the bytes that pass between
-threads for any number of them. Run nothing else. docs/scaling.md has the result.
+threads for any number of them. It needs Linux. Run nothing else.
+docs/scaling.md has the result.
 """
 
 import math
+import os
 import statistics
 import sys
 import tempfile
@@ -62,10 +64,13 @@ def _serial_share(corpus: w2vjax.Corpus, model: Model) -> float:
 
 
 def _seconds(workers: int) -> tuple[float, float]:
-    """Of the whole process, and of its training."""
+    """Of the whole process, and of its training. The sampler gets no core beside the workers'."""
+    cores = sorted(os.sched_getaffinity(0))
     with tempfile.TemporaryDirectory() as output:
         given = f"--corpus={_CORPUS.value}", f"--vector_size={_VECTOR_SIZE.value}"
+        os.sched_setaffinity(0, cores[:workers])
         cost = measure(*W2VJAX, "train", *given, f"--output={output}", f"--workers={workers}")
+        os.sched_setaffinity(0, cores)
         return cost.seconds, w2vjax.Run.load(output).stats["seconds"]["training"]
 
 

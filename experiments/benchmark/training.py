@@ -46,6 +46,7 @@ class Setup(Settings):
     eval_dir: str | None = setting(None, "Evaluation sets. With MEN among them, it is reported.")
     start_from: str | None = setting(None, "Vectors to go on from, with skipgram or cbow.")
     peers: bool = setting(True, "Run the peers too.")
+    gensim: bool = setting(True, "Have gensim among them, which is the slowest.")
     glove_dir: str | None = setting(None, "The folder of Stanford GloVe's programs.")
     psgnscc: str | None = setting(None, "pSGNScc's program, as a peer for skipgram.")
     repeats: int = setting(1, "Take the median of so many runs, where one is short.", minimum=1)
@@ -210,4 +211,4 @@ def _peers(
         options = {"size": vector_size, "iter": epochs, "window": window, "sample": setup.sample}
         run = functools.partial(peers.psgnscc, setup.psgnscc, negative=setup.negative, **options)
         extra["pSGNScc"] = run, "psgnscc.bin"
-    return extra | {"gensim": (gensim, "gensim.bin")}
+    return extra | ({"gensim": (gensim, "gensim.bin")} if setup.gensim else {})
