@@ -28,20 +28,24 @@ def compiling_ahead(kernel: Any, *arguments: Any) -> Iterator[None]:
 
     If anything goes wrong there, the call compiles the kernel as usual.
     """
-    signature, cache = tuple(map(numba.typeof, arguments)), getattr(kernel, "_cache", None)
-    # Where Python is embedded, `sys.executable` is another program.
-    is_possible = cache and Path(sys.executable or "").name.lower().startswith("python")
-    is_needed = is_possible and signature not in kernel.overloads and not cache.holds(signature)
-    process = None
-    if cache and is_needed and memory.available() >= _LEAST_FREE_BYTES:
+    signature, process = tuple(map(numba.typeof, arguments)), None
+    if _is_worthwhile(kernel, signature):
         with contextlib.suppress(OSError):
-            cache.awaited[signature] = process = _start(kernel, signature)
+            kernel._cache.awaited[signature] = process = _start(kernel, signature)
     try:
         yield
     finally:
         if process:
             process.kill()
             process.wait()
+
+
+def _is_worthwhile(kernel: Any, signature: Any) -> bool:
+    # Where Python is embedded, `sys.executable` is another program.
+    is_python = Path(sys.executable or "").name.lower().startswith("python")
+    if not is_python or not numba.extending.is_jitted(kernel) or signature in kernel.overloads:
+        return False
+    return not kernel._cache.holds(signature) and memory.available() >= _LEAST_FREE_BYTES
 
 
 def _start(kernel: Any, signature: Any) -> subprocess.Popen[bytes]:

@@ -11,10 +11,8 @@ from jaxtyping import Float, Int
 
 _FLOAT32_BITS = 24
 _COLUMN_MULTIPLE = 4  # A GPU adds four aligned floats at once, three times as fast.
-_VALUES_AT_ONCE = (
-    {"cpu": 3 * 2**17},
-    2**28,
-)  # What a core's cache holds; on accelerators, a gigabyte.
+# What a core's cache holds; on accelerators, a gigabyte.
+_VALUES_AT_ONCE = {"cpu": 3 * 2**17}, 2**28
 
 
 class Members(NamedTuple):

@@ -107,7 +107,8 @@ def _own_device() -> Any:
     before = {name: os.environ.get(name) for name in _POOL_SIZES}
     os.environ.update(dict.fromkeys(_POOL_SIZES, "1"))
     try:
-        return xla_client.make_cpu_client(asynchronous=False, num_devices=1).local_devices()[0]
+        client: Any = xla_client.make_cpu_client(asynchronous=False, num_devices=1)
+        return client.local_devices()[0]
     finally:
         for name, value in before.items():
             if value is None:
