@@ -43,7 +43,7 @@ def compiling_ahead(kernel: Any, *arguments: Any) -> Iterator[None]:
 def _is_worthwhile(kernel: Any, signature: Any) -> bool:
     # Where Python is embedded, `sys.executable` is another program.
     is_python = Path(sys.executable or "").name.lower().startswith("python")
-    if not is_python or not numba.extending.is_jitted(kernel) or signature in kernel.overloads:
+    if not is_python or not hasattr(kernel, "_cache") or signature in kernel.overloads:
         return False
     return not kernel._cache.holds(signature) and memory.available() >= _LEAST_FREE_BYTES
 
