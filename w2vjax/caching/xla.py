@@ -9,7 +9,7 @@ from w2vjax.caching.folders import make_trusted, user_folders
 from w2vjax.caching.store import Store
 
 _PROGRAMS = 200
-_LEAST_SECONDS = 0.2  # What compiles faster is not worth a file.
+_LEAST_SECONDS = 0.05  # What compiles faster is not worth a file.
 _is_wanted = False
 
 
