@@ -9,7 +9,6 @@ if TYPE_CHECKING:
     from w2vjax.counts import Cooccurrences as Cooccurrences
     from w2vjax.errors import InputError as InputError
     from w2vjax.errors import TrainingError as TrainingError
-    from w2vjax.evaluation import evaluate as evaluate
     from w2vjax.loading import load as load
     from w2vjax.models import CBOW as CBOW
     from w2vjax.models import Classifier as Classifier
@@ -21,6 +20,7 @@ if TYPE_CHECKING:
     from w2vjax.models import SkipGram as SkipGram
     from w2vjax.models import WordRank as WordRank
     from w2vjax.recipes.batches import batches as batches
+    from w2vjax.recipes.evaluate import evaluate as evaluate
     from w2vjax.recipes.train import train as train
     from w2vjax.run import Run as Run
     from w2vjax.training.optimizer import row_adamw as row_adamw
@@ -46,7 +46,7 @@ _HOMES = {
     "Vectors": "vectors",
     "WordRank": "models",
     "batches": "recipes.batches",
-    "evaluate": "evaluation",
+    "evaluate": "recipes.evaluate",
     "init": "training.steps",
     "load": "loading",
     "row_adamw": "training.optimizer",

@@ -59,14 +59,15 @@ def tile_loss(hidden: Array, targets: Array, attract: Array, repel: Array) -> Ar
     return jnp.sum((attract + repel) * _softplus(scores) - attract * scores, (-2, -1))
 
 
-def pair_weights(documents: Array, window: int) -> Array:
+def pair_weights(documents: Array, window: int, ahead: bool = False) -> Array:
     """`[..., T, T]` how often word2vec would pair two tokens of a tile, on average.
 
     `documents` is `[..., T]`: equal numbers for tokens of one document, and 0 for padding.
+    With `ahead`, a pair's weight is divided by its distance, and an earlier context counts less.
     """
     centres, contexts = documents[..., :, None], documents[..., None, :]
     together = (centres == contexts) & (centres != 0)
-    return jnp.where(together, distance_weights(window, documents.shape[-1]), 0)
+    return jnp.where(together, distance_weights(window, documents.shape[-1], ahead), 0)
 
 
 def context_means(inputs: Array, pairs: Array) -> tuple[Array, Array]:

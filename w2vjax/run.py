@@ -1,6 +1,7 @@
 """The result of training, and the folder in which it is saved."""
 
 import dataclasses
+import functools
 import re
 from collections.abc import Collection
 from pathlib import Path
@@ -15,6 +16,7 @@ from w2vjax.storage.files import StrPath, expanded
 from w2vjax.storage.manifests import Manifest
 from w2vjax.storage.outputs import claimed_folder
 from w2vjax.vectors import TextClassifier, Vectors
+from w2vjax.vectors.items import Recommender
 from w2vjax.vectors.parts import VECTOR_ARRAYS, put_together, take_apart
 from w2vjax.vectors.texts import with_corpus_settings
 
@@ -50,10 +52,23 @@ class Run:
     stats: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     def predict(self, texts: Any, *arguments: Any, **options: Any) -> Any:
-        """A classifier's labels for raw texts: see `TextClassifier.predict`."""
-        if not isinstance(self.vectors, TextClassifier):
-            raise InputError("Only a run of Classifier() predicts labels.")
-        return self.vectors.predict(texts, *arguments, **options)
+        """For each history of items, the `topn=10` best `(item, score)` pairs that are new to it.
+
+        A classifier gives labels for raw texts instead: see `TextClassifier.predict`.
+        """
+        predictor = self.vectors if isinstance(self.vectors, TextClassifier) else self.recommender
+        return predictor.predict(texts, *arguments, **options)
+
+    @functools.cached_property
+    def recommender(self) -> Recommender:
+        model = self.settings.get("model", {})
+        shapes = {np.shape(self.tables.get(name)) for name in ("input", "output")}
+        if model.get("loss") != "negative" or shapes != {self.vectors.vectors.shape}:
+            raise InputError(
+                "Only a run of Classifier() predicts labels, and only one of skip-gram or CBOW "
+                "with negative sampling predicts items."
+            )
+        return Recommender(self.vectors, self.tables, self.counts, model["ns_exponent"])
 
     def save(self, folder: StrPath, overwrite: bool = False) -> None:
         """Writes the run. If that fails, a run that was in the folder is still whole."""

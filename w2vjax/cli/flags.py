@@ -2,6 +2,7 @@
 
 import dataclasses
 import typing
+from collections.abc import Collection
 from typing import Any, Literal
 
 from absl import flags
@@ -16,11 +17,11 @@ _DEFINERS: dict[type, Any] = {
 }
 
 
-def define_flags(module_name: str, *classes: type[Settings]) -> None:
+def define_flags(module_name: str, *classes: type[Settings], only: Collection[str] = ()) -> None:
     """Defines a flag for each `setting` of the classes; a shared name is defined once."""
     fields = [field for kind in classes for field in dataclasses.fields(kind) if field.metadata]
     for field in fields:
-        if field.name not in flags.FLAGS:
+        if field.name not in flags.FLAGS and (field.name in only or not only):
             _define([other for other in fields if other.name == field.name], module_name)
 
 

@@ -1,7 +1,10 @@
 """Usage: w2vjax predict CLASSIFIER [FILE] [--topn=1] [--threshold=0] [--json]
+       w2vjax predict ITEMS [FILE] [--topn=10] [--json]
 
 Prints a line of labels and their probabilities for each line of FILE, or else of standard input.
 CLASSIFIER is a saved run of --model=classifier, or fastText's supervised .bin or .ftz.
+With a run of skip-gram or CBOW, each line is a history of ids, the oldest first. The answer has
+the best next items and their scores, between tabs.
 """
 
 import codecs
@@ -17,16 +20,18 @@ import numpy as np
 from absl import flags
 
 from w2vjax.classifying.ranking import Ranked
+from w2vjax.cli.histories import answering_histories
 from w2vjax.corpus.labels import Label, as_one_word
 from w2vjax.corpus.reading import Parsing
 from w2vjax.corpus.screening import screen_bytes
 from w2vjax.corpus.text import PIECE_BYTES, read_utf8, small_pieces
 from w2vjax.errors import InputError
 from w2vjax.loading import load_classifier
+from w2vjax.run import Run
 from w2vjax.storage.files import open_binary
 from w2vjax.system.threads import thread_count
 
-_TOPN = flags.DEFINE_integer("topn", 1, "The most labels for a line; -1 for any number.")
+_TOPN = flags.DEFINE_integer("topn", None, "The most labels (1) or items (10) a line; -1 for any.")
 _THRESHOLD = flags.DEFINE_float("threshold", 0.0, "Leave out labels with a lower probability.")
 _JSON = flags.DEFINE_bool("json", False, "Print each line as a JSON list of [label, probability].")
 _ENCODING = flags.DEFINE_string("encoding", "utf-8", "The encoding of the text.")
@@ -36,15 +41,24 @@ _DIGITS = 10 ** np.arange(6, -1, -1)
 
 def main(arguments: list[str]) -> None:
     if len(arguments) not in (1, 2):
-        raise InputError("Name a classifier and at most one text: w2vjax predict CLASSIFIER [FILE]")
+        raise InputError("Name a classifier or run, and at most one file: w2vjax predict RUN [FILE]")
     parsing, name = Parsing(encoding=_ENCODING.value), [*arguments, "-"][1]
     with sys.stdin.buffer if name == "-" else open_binary(name) as file:
-        classifier = load_classifier(arguments[0])
-        rank = classifier.ranking(None if _TOPN.value == -1 else _TOPN.value, _THRESHOLD.value)
-        show = _formatter(classifier.labels, _JSON.value)
-        name = "Standard input" if name == "-" else name
-        pieces = small_pieces(_blocks(file, name, parsing), name)
-        _stream(lambda lines: b"".join(map(show, rank(lines))), pieces)
+        answer, name = _answering(arguments[0]), "Standard input" if name == "-" else name
+        _stream(answer, small_pieces(_blocks(file, name, parsing), name))
+
+
+def _answering(path: str) -> Callable[[bytes], bytes]:
+    topn = _TOPN.value
+    if Run.exists(path) and Run.load_settings(path)["model"].get("loss") == "negative":
+        if _THRESHOLD.present:
+            raise InputError("--threshold has no effect on items, whose scores are not probabilities.")
+        run = Run.load(path)
+        return answering_histories(run, {None: 10, -1: len(run.vectors)}.get(topn, topn), _JSON.value)
+    classifier = load_classifier(path)
+    rank = classifier.ranking({None: 1, -1: None}.get(topn, topn), _THRESHOLD.value)
+    show = _formatter(classifier.labels, _JSON.value)
+    return lambda lines: b"".join(map(show, rank(lines)))
 
 
 def _blocks(file: Any, name: str, parsing: Parsing) -> Iterator[bytes]:

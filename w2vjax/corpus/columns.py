@@ -2,6 +2,7 @@
 
 import logging
 import numbers
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -13,6 +14,8 @@ from w2vjax.corpus.stored_lists import is_stored_list
 from w2vjax.errors import InputError
 
 Column = str | int | None  # As `text_column` gives it.
+
+_ITEM_NAME = re.compile(r"item[ _]?(id)?", re.IGNORECASE)
 
 
 def choose_columns(
@@ -27,12 +30,18 @@ def choose_columns(
         place = _place(names, table, "text_column", parsing.text_column)
     else:
         free = [place for place in range(len(names)) if place not in others]
-        found = places_named([names[n] for n in free], "text") or wordiest(map(first_cells, free))
-        place = _only([free[n] for n in found], names, table, "text_column", "of text")
+        if "group_by" in parsing.other_columns:  # A product's description is not its id.
+            found = [n for n in free if _ITEM_NAME.fullmatch(str(names[n]))] or free
+            place = _only(found, names, table, "text_column", "of items", role="items")
+        else:
+            found = places_named([names[n] for n in free], "text")
+            found = found or wordiest(map(first_cells, free))
+            place = _only([free[n] for n in found], names, table, "text_column", "of text")
         if len(names) > 1:
             logging.getLogger(__name__).info("%s: reading the column %r.", table, names[place])
     if place in others:
-        raise InputError(f"{table}: --text_column and --{min(parsing.other_columns)} must differ.")
+        other = list(parsing.other_columns)[others.index(place)]
+        raise InputError(f"{table}: --text_column and --{other} must differ.")
     return [place, *others]
 
 
@@ -41,9 +50,11 @@ def _place(names: Sequence[Any], table: str, setting: str, wanted: str | int) ->
     return _only(places, names, table, setting, repr(wanted))
 
 
-def _only(places: list[int], names: Sequence[Any], table: str, setting: str, wanted: str) -> int:
+def _only(
+    places: list[int], names: Sequence[Any], table: str, setting: str, wanted: str, role: str = ""
+) -> int:
     if len(places) != 1:
-        role = setting.removesuffix("_column")
+        role = role or setting.partition("_")[0]
         problem = f"several columns that may be the {role}" if places else f"no column {wanted}"
         raise InputError(
             f"{table} has {problem}. Give --{setting} a name that only one has, or a number "

@@ -40,6 +40,8 @@ def peek(items: Iterable[Any]) -> tuple[list[Any], Iterator[Any]]:
 def read_documents(items: Iterable[Any], name: str, reading: Reading) -> Iterator[Part]:
     if isinstance(reading, Labelling) and reading.label_column is not None:
         return labelled_documents(items, name, reading)
+    if reading.other_columns:  # Whoever asked for them takes the rows apart.
+        return iter(items)
     head, documents = peek(_as_documents(items, name, reading.encoding))
     if reading.lists is None and callable(reading.tokenizer):
         if are_stored_lists(head):

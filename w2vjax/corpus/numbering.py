@@ -41,7 +41,7 @@ class Numbered:
 def number_text(parts: Iterable[Part], tokenizer: str, workers: int) -> Numbered:
     """The fast path, for text and the tokenizers that the scanner knows."""
     scanner = Scanner(tokenizer, workers)
-    ids, counts = _store_and_count(in_order(scanner.encode, join_documents(parts), workers))
+    ids, counts = counted(in_order(scanner.encode, join_documents(parts), workers))
     return Numbered(ids, scanner.words(), counts)
 
 
@@ -60,7 +60,7 @@ def number_tokens(parts: Iterable[Part], tokenizer: str | Tokenizer) -> Numbered
                 raise _not_a_word(next(unhashable, batch[0])) from None
             yield np.frombuffer(struct.pack(f"{len(ids)}i", *ids), np.int32)[1:].copy()
 
-    ids, counts = _store_and_count(pieces())
+    ids, counts = counted(pieces())
     del index[_END]
     return Numbered(ids, np.fromiter(map(_as_word, index), object), counts)
 
@@ -101,7 +101,8 @@ def _not_a_word(token: Any) -> InputError:
     )
 
 
-def _store_and_count(pieces: Iterable[np.ndarray]) -> tuple[Spool, np.ndarray]:
+def counted(pieces: Iterable[np.ndarray]) -> tuple[Spool, np.ndarray]:
+    """Stores the ids, and counts each up to the highest."""
     ids, counts, checked_words = new_spool(), np.zeros(0, np.int64), 0
     with progress_bar("tokens", desc="Reading", delay=1, disable=None) as progress:
         for piece in pieces:

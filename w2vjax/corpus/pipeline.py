@@ -2,17 +2,21 @@
 
 import itertools
 import logging
+import os
 from collections.abc import Sequence, Set
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from w2vjax.corpus.numbering import number_text, number_tokens
+from w2vjax.corpus.events import number_events
+from w2vjax.corpus.numbering import Numbered, number_text, number_tokens
 from w2vjax.corpus.phrases import join_phrases, learn_phrases
 from w2vjax.corpus.reading import Reading
 from w2vjax.corpus.sources import read_source
 from w2vjax.corpus.vocabulary import cut_vocabulary
+from w2vjax.storage.arrays import checksum
+from w2vjax.storage.files import expanded
 
 
 def encode(
@@ -28,7 +32,10 @@ def encode(
     parts = read_source(source, reading, skipped)
     first = next(parts, "")
     parts = itertools.chain([first], parts)
-    if not isinstance(first, str | bytes):
+    if reading.group_by is not None:
+        corpus = number_events(parts if first else (), reading)
+        settings |= {"tokenizer": "whitespace"} | _origin_of_events(source, corpus)
+    elif not isinstance(first, str | bytes):
         corpus = number_tokens(parts, reading.tokenizer)
         settings["tokenizer"] = "whitespace"  # New text must keep its case, as these tokens did.
     elif reading.tokenizer in ("words", "whitespace"):
@@ -49,3 +56,13 @@ def encode(
 
     corpus = cut_vocabulary(corpus, reading, keep)
     return corpus.ids.array(writable=True), corpus.words.tolist(), corpus.counts, settings
+
+
+def _origin_of_events(source: Any, events: Numbered) -> dict[str, Any]:
+    """By this `evaluate` finds the events again, and knows them in any format and order."""
+    names = source if isinstance(source, list | tuple) else [source]
+    are_paths = all(isinstance(name, str | os.PathLike) and name != "-" for name in names)
+    return {
+        "event_files": [str(expanded(name).absolute()) for name in names] if are_paths else None,
+        "event_checksum": checksum(np.sort(events.counts[events.counts > 0])),
+    }

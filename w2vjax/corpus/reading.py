@@ -13,6 +13,8 @@ Tokenizer = Callable[[str], Iterable[Any]]
 _Format = Literal["text", "csv", "tsv", "jsonl", "json", "parquet", "wikiextractor"]
 
 CSV_SETTINGS = ("header_lines", "delimiter", "quoting")
+# What a second table of events most likely shares with the first.
+COLUMN_SETTINGS = ("text_column", "group_by", "order_by", "day_first", "encoding", *CSV_SETTINGS)
 
 
 class _Default(str):
@@ -33,7 +35,7 @@ class Parsing(Settings):
         None, "The format of the corpus's files. By default their suffix or their start tells it."
     )
     text_column: str | int | None = setting(
-        None, "The column of a table that holds the text: its name, or its number from 1."
+        None, "The column of a table with the text or the items: its name, or its number from 1."
     )
     header_lines: int | None = setting(
         None, "The lines above the data in CSV or TSV, titles included; 0 for none.", minimum=0
@@ -84,7 +86,18 @@ class Parsing(Settings):
 class Reading(Parsing):
     """And how it is cut down to a vocabulary, with or without phrases."""
 
-    min_count: int = setting(5, "Leave out words that occur fewer times than this.", minimum=0)
+    group_by: str | int | None = setting(
+        None, "For a table with a row for each event, the column that names its basket or user."
+    )
+    order_by: str | int | None = setting(
+        None, "The column of times or numbers that orders a group. By default the rows' order does."
+    )
+    day_first: bool | None = setting(
+        None, "Whether 3/4/2011 is in April. By default the column's other dates tell."
+    )
+    min_count: int = setting(
+        Default(5), "Leave out words that occur fewer times; with group_by, 1.", minimum=0
+    )
     max_vocab: int | None = setting(None, "Keep only this many of the commonest words.", minimum=2)
     phrases: bool = setting(False, "Join words that often occur together, as in new_york.")
     phrase_scoring: Literal["default", "npmi"] = setting(
@@ -99,15 +112,29 @@ class Reading(Parsing):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.group_by is not None and isinstance(self.min_count, Default):
+            object.__setattr__(self, "min_count", 1)
         threshold = self.phrase_threshold
         if threshold is not None and self.phrase_scoring == "npmi" and threshold >= 1:
             raise InputError(f"phrase_threshold must be below 1 for npmi, not {threshold}.")
         if threshold is not None and self.phrase_scoring == "default" and threshold <= 0:
             raise InputError(f"phrase_threshold must be above 0, not {threshold}.")
 
+    @property
+    def other_columns(self) -> dict[str, str | int]:
+        named = {"group_by": self.group_by, "order_by": self.order_by}
+        return {name: column for name, column in named.items() if column is not None}
+
     def unused(self) -> dict[str, str]:
         names = () if self.phrases else ("phrase_scoring", "phrase_threshold", "phrase_passes")
-        return dict.fromkeys(names, "without --phrases") | super().unused()
+        unused = dict.fromkeys(names, "without --phrases") | super().unused()
+        if self.order_by is None:
+            unused["day_first"] = "without --order_by"
+        if self.group_by is None:
+            return unused | {"order_by": "without --group_by"}
+        # A run that is continued passes on that its ids were kept as written.
+        splitting = ["phrases", "lists", *["tokenizer"] * (self.tokenizer != "whitespace")]
+        return unused | dict.fromkeys(splitting, "with --group_by, where each cell is one id")
 
     @classmethod
     def of(cls, settings: dict[str, Any]) -> Self:
@@ -120,7 +147,7 @@ class Reading(Parsing):
     def as_json(self) -> dict[str, Any]:
         """The settings as JSON values. A function cannot be stored, and is noted as "custom"."""
         tokenizer = "custom" if callable(self.tokenizer) else str(self.tokenizer)
-        return vars(self) | {"tokenizer": tokenizer}
+        return vars(self) | {"tokenizer": tokenizer, "min_count": int(self.min_count)}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -152,4 +179,5 @@ class Labelling(LabelledParsing, Reading):
     min_count: int = setting(Default(1), "Leave out rarer words and n-grams.", minimum=0)
 
     def unused(self) -> dict[str, str]:
-        return super().unused() | {"phrases": "on a classifier, which has word_ngrams"}
+        unused = {"phrases": "on a classifier, which has word_ngrams"}
+        return super().unused() | unused | {"group_by": "on a classifier"}

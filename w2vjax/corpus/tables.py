@@ -19,6 +19,7 @@ from w2vjax.errors import InputError
 _BATCH_ROWS = 1024
 _TEXT_TYPE = re.compile(r"(large_)?(string|binary)(_view)?|u?int\d+|null")
 _VALUE_TYPE = re.compile(rf"{_TEXT_TYPE.pattern}|bool|float|double")
+_SPELT_TYPE = re.compile(r"(timestamp|date\d+|time\d+|duration|decimal\d+)[\[(].*")
 
 
 def record_texts(records: Iterable[Any], name: str, parsing: Parsing) -> Iterator[Any]:
@@ -112,6 +113,8 @@ def _arrow_cells(kind: Any, batches: Iterable[Any], parsing: Parsing) -> Iterato
     inner = kind
     while hasattr(inner, "value_type"):  # Lists and dictionaries.
         inner = inner.value_type
-    if not (_VALUE_TYPE if parsing.other_columns else _TEXT_TYPE).fullmatch(str(inner)):
+    if parsing.other_columns and _SPELT_TYPE.fullmatch(str(kind)):  # Python has no nanoseconds.
+        batches = (batch.cast("string") for batch in batches)
+    elif not (_VALUE_TYPE if parsing.other_columns else _TEXT_TYPE).fullmatch(str(inner)):
         return iter([kind])
     return itertools.chain.from_iterable(batch.to_pylist() for batch in batches)

@@ -76,10 +76,10 @@ class _Tiles(NamedTuple):
     scores: np.ndarray  # [targets, centres] and then the loss's derivatives in them.
 
 
-def word2vec_kernel(window: int, negative: int, cbow: bool, tree: bool) -> Kernel:
+def word2vec_kernel(window: int, negative: int, cbow: bool, tree: bool, ahead: bool) -> Kernel:
     def new_runner(sample: Batch, width: int) -> Callable[[Task, Batch], None]:
         sizes = sample["input"].shape[1], sample["output"].shape[1], whole_lines(width)
-        buffers = _new_buffers(window, negative, cbow, tree, sizes)
+        buffers = _new_buffers(window, negative, cbow, tree, sizes, ahead)
         return lambda task, batch: _run(task, batch["documents"], batch.get("paths"), *buffers)
 
     # A row's gradient is at most the sum of its derivatives, times the other rows' greatest value.
@@ -95,11 +95,16 @@ def compiling_word2vec(cbow: bool, tree: bool) -> AbstractContextManager[None]:
 
 
 def _new_buffers(
-    window: int, negative: int, cbow: bool, tree: bool, sizes: tuple[int, int, int]
+    window: int,
+    negative: int,
+    cbow: bool,
+    tree: bool,
+    sizes: tuple[int, int, int],
+    ahead: bool = False,
 ) -> tuple[Products, _Tiles, Means | None]:
     """`sizes` are a tile's centres and targets, and the tables' columns."""
     (size, targets, _), reach = sizes, min(window, MAX_REACH)
-    weights, distances = aligned_zeros(2, targets, size), distance_weights(window, size)
+    weights, distances = aligned_zeros(2, targets, size), distance_weights(window, size, ahead).T.copy()
     products = new_products(FULL_REACH if tree else int(reach), *sizes)
     tiles = _Tiles(
         negative=int(negative),

@@ -2,7 +2,7 @@
 
 import dataclasses
 from contextlib import AbstractContextManager
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from w2vjax.sampling.batches import Batch, Batches
 from w2vjax.sampling.huffman import TreePaths
 from w2vjax.sampling.negatives import Negatives
 from w2vjax.sampling.tiles import Targets, Tiles
-from w2vjax.settings import setting
+from w2vjax.settings import Default, setting
 from w2vjax.vectors import Vectors
 from w2vjax.vectors.vectors import frozen
 
@@ -39,6 +39,11 @@ _CONSTANTS = {
     (True, "negative"): _Constants(0.15, 2, 4.5, 0.01, 0.01),
     (True, "hierarchical"): _Constants(0.25, 1.2, 8, 0.03, 1),
 }
+# Most items are rare, and what little is known of one should not be held back.
+_ITEM_CONSTANTS = _Constants(0.3, 1, 1.5, 0.05, 0.05)
+_ITEM_NEGATIVES = 25
+_MANY_ITEMS, _SIZE_FOR_MANY = 10_000, 192
+_ITEM_EPOCHS, _EVENTS_AT_FULL_EPOCHS = 20, 1_000_000
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -69,7 +74,7 @@ class Word2Vec(WindowModel):
     loss: Literal["negative", "hierarchical"] = setting(
         "negative", "Negative sampling, or hierarchical softmax over a Huffman tree."
     )
-    negative: int = setting(5, "Negatives for each true pair.", minimum=1, maximum=1000)
+    negative: int = setting(Default(5), "Negatives for each true pair.", minimum=1, maximum=1000)
 
     allows_bfloat16: ClassVar[bool] = True
     usual_length: ClassVar[float | None] = 4
@@ -84,7 +89,7 @@ class Word2Vec(WindowModel):
 
     @property
     def default_rate(self) -> float:
-        return _CONSTANTS[self.cbow, self.loss].rate
+        return self._constants.rate
 
     @property
     def step_factor(self) -> float:
@@ -93,7 +98,7 @@ class Word2Vec(WindowModel):
     def tables(self, words: list[Any]) -> dict[str, Table]:
         size = self.vector_size
         targets = words if self.loss == "negative" else len(words) - 1
-        _, factor, decay, for_input, for_output = _CONSTANTS[self.cbow, self.loss]
+        _, factor, decay, for_input, for_output = self._constants
         shared: dict[str, Any] = {"rate": factor, "decay": decay}
         return {
             "input": Table(words, size, spread=1 / size, accumulator=for_input, **shared),
@@ -108,7 +113,8 @@ class Word2Vec(WindowModel):
     def objective(self, rows: dict[str, Any], batch: Batch) -> tuple[Any, Any]:
         from w2vjax import losses  # The CPU kernel does without JAX, which is slow to import.
 
-        hidden, pairs = rows["input"], losses.pair_weights(batch["documents"], self.window)
+        hidden = rows["input"]
+        pairs = losses.pair_weights(batch["documents"], self.window, self._looks_ahead)
         if self.cbow:
             hidden, pairs = losses.context_means(hidden, pairs)
         if self.loss == "negative":
@@ -132,6 +138,14 @@ class Word2Vec(WindowModel):
         return Vectors(words, frozen(rows))
 
     @property
+    def _constants(self) -> _Constants:
+        return _ITEM_CONSTANTS if self._looks_ahead else _CONSTANTS[self.cbow, self.loss]
+
+    @property
+    def _looks_ahead(self) -> bool:
+        return False
+
+    @property
     def _negatives_per_token(self) -> float:
         return 1
 
@@ -140,7 +154,8 @@ class Word2Vec(WindowModel):
         return self.cbow and self.loss == "negative"
 
     def kernel(self, data: Corpus) -> Kernel:
-        return word2vec_kernel(self.window, self.negative, self.cbow, self.loss == "hierarchical")
+        is_tree = self.loss == "hierarchical"
+        return word2vec_kernel(self.window, self.negative, self.cbow, is_tree, self._looks_ahead)
 
     def compiling_kernel(self) -> AbstractContextManager[None]:
         return compiling_word2vec(self.cbow, self.loss == "hierarchical")
@@ -149,6 +164,40 @@ class Word2Vec(WindowModel):
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class SkipGram(Word2Vec):
     """Each word predicts the words around it."""
+
+    next_items: bool | None = setting(
+        None, "Train to predict the next item, with defaults for that. By default so with group_by."
+    )
+
+    def unused(self) -> dict[str, str]:
+        unused = super().unused()
+        return unused | ({"next_items": unused["negative"]} if unused else {})
+
+    def fitted_to(self, data: Any) -> Self:
+        are_events = data.settings.get("group_by") is not None and self.loss == "negative"
+        if not (are_events if self.next_items is None else self.next_items):
+            return self
+        size = _SIZE_FOR_MANY if len(data.words) > _MANY_ITEMS else int(self.vector_size)
+        return dataclasses.replace(
+            self,
+            next_items=True,
+            sample=self.sample or 0.0,
+            negative=_ITEM_NEGATIVES if isinstance(self.negative, Default) else self.negative,
+            vector_size=size if isinstance(self.vector_size, Default) else self.vector_size,
+        )
+
+    def epochs_for(self, data: Any) -> int:
+        if not self.next_items:
+            return super().epochs_for(data)
+        share = min(_EVENTS_AT_FULL_EPOCHS / data.token_count, 1) ** 0.3
+        return max(round(_ITEM_EPOCHS * share), self.usual_epochs)
+
+    def tables_for(self, data: Any) -> dict[str, Table]:
+        return self.fitted_to(data).tables(data.words)
+
+    @property
+    def _looks_ahead(self) -> bool:
+        return bool(self.next_items)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

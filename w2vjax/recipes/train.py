@@ -97,7 +97,7 @@ def train(
                 corpus, model, reading, job.workers, origin, folder.folder if folder else None
             )
         job.progress.say(repr(data).strip("<>"))
-        if isinstance(data, Documents):
+        if isinstance(data, Documents) or isinstance(model, SkipGram):
             model = model.fitted_to(data)  # So that the settings say what the data has decided.
         job.inputs = model.read_inputs(data.words)
         settings = _settings(model, job, data, origin, optimizer)

@@ -1,0 +1,128 @@
+"""Reads a table with a row for each event, such as a purchase, as a document for each group.
+
+Rows go to shards by a hash of their group, and each shard is sorted alone. So neither the rows nor
+the groups' names have to fit in memory, and the groups end up in the order of their hashes.
+"""
+
+import itertools
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import xxhash
+
+from w2vjax.corpus.breaks import BREAK
+from w2vjax.corpus.ids import new_spool
+from w2vjax.corpus.keys import cell_as_key
+from w2vjax.corpus.numbering import Numbered, counted
+from w2vjax.corpus.reading import Reading
+from w2vjax.errors import InputError
+from w2vjax.storage.scratch import Spool
+from w2vjax.system import memory
+from w2vjax.system.terminal import progress_bar
+
+_EVENT = np.dtype([("group", np.uint64), ("order", np.float64, 2), ("item", np.int32)])
+_SHARD_BITS = 7  # Each shard may be an open file.
+_BATCH_ROWS = 2**15
+_SORTING_COPIES = 2
+_ITEM_BYTES = 150  # What the table of items takes, for each that it has, when it next doubles.
+# How programs write that a group or a time is unknown. An item may be called anything.
+_UNKNOWN = {"", "NA", "N/A", "#N/A", "NaN", "nan", "NaT", "<NA>", "NULL", "null", "None", "\\N"}
+
+
+def number_events(rows: Iterable[Any], reading: Reading) -> Numbered:
+    """`rows` have an item, a group and, with `order_by`, a number or a time."""
+    table = _Table(reading)
+    with progress_bar("rows", desc="Reading", delay=1, disable=None) as progress:
+        for batch in itertools.batched(rows, _BATCH_ROWS, strict=False):
+            table.add(*zip(*batch, strict=True))
+            progress.update(len(batch))
+    if table.left_out:
+        message = "Rows left out for having no item, group or order: %d."
+        logging.getLogger(__name__).warning(message, table.left_out)
+    ids, counts = counted(table.sequences())
+    if len(ids) == 2 * counts.sum() > 0:
+        raise InputError(
+            f"No two rows have the same {reading.group_by!r}, so no item has a context. Give "
+            "--group_by a column that a basket's or a user's rows share."
+        )
+    counts = np.pad(counts, (0, len(table.items) - len(counts)))
+    return Numbered(ids, np.fromiter(table.items, object), counts)
+
+
+class _Table:
+    def __init__(self, reading: Reading) -> None:
+        self.items: dict[str | int, int] = {}
+        self.left_out = 0
+        count = 2**_SHARD_BITS
+        self._shards = [new_spool(np.uint8, share=1 / count) for _ in range(count)]
+        self._order = None
+        if reading.order_by is not None:
+            from w2vjax.corpus.event_order import EventOrder  # It imports Arrow.
+
+            self._order = EventOrder(reading.day_first)
+
+    def add(self, items: Sequence[Any], groups: Sequence[Any], times: Sequence[Any] = ()) -> None:
+        events = np.zeros(len(items), _EVENT)
+        events["item"] = _mapped(self._item_number, items, np.int32)
+        events["group"] = _mapped(_group_hash, groups, np.uint64)
+        is_whole = (events["item"] >= 0) & (events["group"] > 0)
+        if self._order:
+            is_whole &= _mapped(lambda cell: str(cell).strip() not in _UNKNOWN, times, bool)
+        self.left_out += np.count_nonzero(~is_whole)
+        if not len(events := events[is_whole]):
+            return
+        if self._order:
+            events["order"] = self._order.keys(list(itertools.compress(times, is_whole.tolist())))
+        purpose = f"Reading on after {len(self.items):,} distinct items"
+        memory.require(_ITEM_BYTES * len(self.items), purpose, "Use fewer events.")
+        homes = (events["group"] >> (64 - _SHARD_BITS)).astype(np.uint8)
+        ends = np.cumsum(np.bincount(homes, minlength=len(self._shards)))
+        parts = np.split(events.take(np.argsort(homes, kind="stable")), ends[:-1])
+        for shard, part in zip(self._shards, parts, strict=True):
+            if len(part):
+                shard.append(part.view(np.uint8))
+
+    def sequences(self) -> Iterator[np.ndarray]:
+        """Each group's items and a `BREAK`. Events of the same time keep the table's order."""
+        while self._shards:
+            if len(shard := self._shards.pop(0)):
+                yield self._sorted(shard)
+
+    def _sorted(self, shard: Spool) -> np.ndarray:
+        memory.require(_SORTING_COPIES * len(shard), "Sorting the events", "Use fewer events.")
+        events = shard.array().view(_EVENT)
+        sortings = self._order.sortings(events["order"]) if self._order else [[]]
+        order, *others = (np.lexsort([*keys, events["group"]]) for keys in sortings)
+        if others and not np.array_equal(order, others[0]):
+            raise InputError(
+                "The dates for --order_by can be read with the day or with the month first. Give "
+                "--day_first if 3/4/2011 is in April, or --noday_first if it is in March."
+            )
+        groups = events["group"][order]
+        ends = np.append(np.flatnonzero(groups[1:] != groups[:-1]) + 1, len(groups))
+        return np.insert(events["item"][order], ends, BREAK)
+
+    def _item_number(self, cell: Any) -> int:
+        key = cell_as_key(cell, "text_column")
+        return -1 if key is None else self.items.setdefault(key, len(self.items))
+
+
+def _group_hash(cell: Any) -> int:
+    """0 for no group. A number and its digits are the same group, as in any two formats."""
+    name = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
+    return 0 if name in _UNKNOWN else xxhash.xxh3_64_intdigest(name.encode(errors="replace"))
+
+
+def _mapped(function: Any, cells: Sequence[Any], dtype: Any) -> np.ndarray:
+    """Calls the function once for each distinct cell."""
+    try:
+        results = {cell: function(cell) for cell in dict.fromkeys(cells)}
+    except TypeError:
+        odd = next((x for x in cells if isinstance(x, list | dict | set | np.ndarray)), cells[0])
+        raise InputError(
+            f"The table has the cell {odd!r:.60}, but with --group_by each row is one event, with "
+            "one value in each column."
+        ) from None
+    return np.fromiter(map(results.__getitem__, cells), dtype, len(cells))

@@ -1,0 +1,27 @@
+"""The cells of a table as the ids of items or documents, which are kept exactly."""
+
+import numbers
+from typing import Any
+
+from w2vjax.errors import InputError
+
+_EXACT_FLOATS = 2**53
+
+
+def cell_as_key(cell: Any, setting: str) -> str | int | None:
+    """None for an empty cell."""
+    if isinstance(cell, bytes):
+        cell = cell.decode(errors="backslashreplace")
+    if isinstance(cell, str):
+        return str(cell) if cell.strip() else None
+    if isinstance(cell, numbers.Integral):
+        return int(cell)
+    if str(cell) in ("None", "nan", "<NA>"):
+        return None
+    # pandas makes floats of whole numbers beside a gap.
+    if isinstance(cell, numbers.Real) and abs(cell) < _EXACT_FLOATS and cell % 1 == 0:
+        return int(float(cell))
+    raise InputError(
+        f"An id is a string or a whole number, but {setting} gives {cell!r:.60}. If a program has "
+        "turned the ids into floats, have it read them as strings."
+    )
