@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from w2vjax.loading import load as load
     from w2vjax.models import CBOW as CBOW
     from w2vjax.models import Classifier as Classifier
+    from w2vjax.models import Doc2Vec as Doc2Vec
     from w2vjax.models import FastText as FastText
     from w2vjax.models import Gaussian as Gaussian
     from w2vjax.models import GloVe as GloVe
@@ -34,6 +35,7 @@ _HOMES = {
     "Classifier": "models",
     "Cooccurrences": "counts",
     "Corpus": "corpus",
+    "Doc2Vec": "models",
     "FastText": "models",
     "Gaussian": "models",
     "GloVe": "models",

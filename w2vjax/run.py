@@ -3,9 +3,9 @@
 import dataclasses
 import functools
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,10 +15,13 @@ from w2vjax.storage.atomic import remove
 from w2vjax.storage.files import StrPath, expanded
 from w2vjax.storage.manifests import Manifest
 from w2vjax.storage.outputs import claimed_folder
-from w2vjax.vectors import TextClassifier, Vectors
+from w2vjax.vectors import DocumentVectors, TextClassifier, Vectors
 from w2vjax.vectors.items import Recommender
 from w2vjax.vectors.parts import VECTOR_ARRAYS, put_together, take_apart
-from w2vjax.vectors.texts import with_corpus_settings
+from w2vjax.vectors.texts import Text, with_corpus_settings
+
+if TYPE_CHECKING:
+    from w2vjax.vectors.embedding import WeightedMeans
 
 MANIFEST = Manifest("run.json", "w2vjax-run", 2, "Copy the whole folder again.")
 CHECKPOINTS = "checkpoints"
@@ -58,6 +61,21 @@ class Run:
         """
         predictor = self.vectors if isinstance(self.vectors, TextClassifier) else self.recommender
         return predictor.predict(texts, *arguments, **options)
+
+    def embed(self, texts: Iterable[Text], *, workers: int | None = None) -> np.ndarray:
+        """A row for each string or list of tokens, or zeros where no word is known.
+
+        It is the direction of the words' mean, in which common words weigh less. Doc2Vec infers it.
+        """
+        if isinstance(self.vectors, DocumentVectors):
+            return self.vectors.infer(texts, workers=workers)
+        return self._means.embed(texts, self.settings.get("corpus", {}), workers)
+
+    @functools.cached_property
+    def _means(self) -> "WeightedMeans":
+        from w2vjax.vectors.embedding import WeightedMeans  # It imports numba.
+
+        return WeightedMeans(self.vectors, self.counts)
 
     @functools.cached_property
     def recommender(self) -> Recommender:

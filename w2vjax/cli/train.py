@@ -1,6 +1,6 @@
 """Usage: w2vjax train --corpus=PATH --output=DIR [--model=skipgram] [FLAGS]
 
-Trains word vectors, or a classifier. The same command again resumes an interrupted run.
+Trains vectors or a classifier. The same command again resumes an interrupted run.
 A flag's default is the one for the first model that has it; docs/models.md has each model's.
 """
 
@@ -14,7 +14,7 @@ from w2vjax.cli.flags import define_flags, given_flags
 from w2vjax.cli.monitoring import Monitor, Monitoring
 from w2vjax.cli.runtime import Cluster, cache_compilations, joined_cluster, reuse_freed_memory
 from w2vjax.corpus import Reading
-from w2vjax.corpus.reading import Labelling, Parsing
+from w2vjax.corpus.reading import Keying, Labelling, Parsing
 from w2vjax.errors import InputError
 from w2vjax.models import MODELS, Classifier, NeuralLM
 from w2vjax.options import Training
@@ -25,7 +25,7 @@ define_corpus_flag(__name__)
 _OUTPUT = flags.DEFINE_string("output", None, "The folder for checkpoints and the finished run.")
 _MODEL = flags.DEFINE_enum("model", "skipgram", list(MODELS), "What to train.")
 _START_FROM = flags.DEFINE_string("start_from", None, "A saved run or vector file to go on from.")
-define_flags(__name__, *MODELS.values(), Training, Reading, Labelling, Monitoring, Cluster)
+define_flags(__name__, *MODELS.values(), Training, Reading, Labelling, Keying, Monitoring, Cluster)
 
 
 def main(arguments: list[str]) -> None:
@@ -40,7 +40,7 @@ def main(arguments: list[str]) -> None:
     if ignored := given.keys() & model.unused().keys():  # Even at their defaults.
         raise InputError(f"--{min(ignored)} has no effect {model.unused()[min(ignored)]}.")
     cache_compilations()
-    options = given_flags(Training, Labelling)
+    options = given_flags(Training, Labelling, Keying)
     if (ignored := options.keys() & {"label_column", "label_separator"}) and kind is not Classifier:
         raise InputError(f"--{min(ignored)} has no effect without --model=classifier.")
     monitoring = Monitoring(**given_flags(Monitoring))

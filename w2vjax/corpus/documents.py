@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from w2vjax.corpus.labels import labels_in, token_of, without_labels
-from w2vjax.corpus.reading import Labelling, Reading
+from w2vjax.corpus.reading import Keying, Labelling, Reading
 from w2vjax.corpus.screening import SAMPLE_SIZE, screen_text, screen_tokens
 from w2vjax.corpus.stored_lists import are_stored_lists, parse_list
 from w2vjax.corpus.text import Part, undecodable
@@ -21,6 +21,7 @@ from w2vjax.errors import InputError
 SAMPLE_ROWS = 200
 _SAMPLE_BYTES = 2**23
 _LABELS_REMEMBERED = 2**16
+_ENDED = object()
 
 
 def peek(items: Iterable[Any]) -> tuple[list[Any], Iterator[Any]]:
@@ -42,6 +43,8 @@ def read_documents(items: Iterable[Any], name: str, reading: Reading) -> Iterato
         return labelled_documents(items, name, reading)
     if reading.other_columns:  # Whoever asked for them takes the rows apart.
         return iter(items)
+    if isinstance(reading, Keying):
+        return zip(items, itertools.repeat(None))
     head, documents = peek(_as_documents(items, name, reading.encoding))
     if reading.lists is None and callable(reading.tokenizer):
         if are_stored_lists(head):
@@ -74,17 +77,37 @@ def labelled_documents(rows: Iterable[Any], name: str, reading: Labelling) -> It
         return " ".join(map(token_of, labels_in(cell, reading.label_separator, name)))
 
     of_common = functools.lru_cache(_LABELS_REMEMBERED, typed=True)(tokens)
+    for text, cell in paired_documents(rows, name, reading):
+        labels = of_common(cell) if isinstance(cell, str | int) else tokens(cell)
+        line = text if isinstance(text, str) else " ".join(map(str, text))
+        yield f"{labels} {without_labels(line)}"
+
+
+def paired_documents(
+    rows: Iterable[Any], name: str, reading: Reading, is_screened: bool = True
+) -> Iterator[tuple[Any, Any]]:
+    """Makes the first of each pair a string or tokens. A missing one becomes an empty string."""
     head, rows = peek(rows)
-    texts = [text for text, _ in head]
+    texts = [text for text, _ in head if is_screened]
     has_lists = reading.lists != "text" and are_stored_lists(texts, is_told=bool(reading.lists))
     _screen_texts([] if has_lists else texts, name, reading)
     for number, (text, cell) in enumerate(rows, 1):
-        labels = of_common(cell) if isinstance(cell, str | int) else tokens(cell)
         if has_lists and isinstance(text, str):
             text = parse_list(text, name)
-        if not isinstance(text, str):
-            text = as_text(text, f"{name}: document {number:,}", reading.encoding)
-        yield f"{labels} {without_labels(text)}"
+        if not isinstance(text, str | list):
+            text = _as_document(text, f"{name}: document {number:,}", reading.encoding) or ""
+        if reading.lists == "text" and not isinstance(text, str):
+            text = " ".join(map(str, text))
+        yield text, cell
+
+
+def in_pairs(texts: Iterable[Any], others: Iterable[Any], name: str) -> Iterator[tuple[Any, Any]]:
+    """`name` says what the others are."""
+    for count, (text, other) in enumerate(itertools.zip_longest(texts, others, fillvalue=_ENDED)):
+        if text is _ENDED or other is _ENDED:
+            fewer, more = ("texts", name) if text is _ENDED else (name, "texts")
+            raise InputError(f"There are {count:,} {fewer}, but more {more}.")
+        yield text, other
 
 
 def as_text(item: Any, place: str, encoding: str) -> str:

@@ -7,7 +7,7 @@ from typing import IO, Any
 from w2vjax.corpus import delimited, json_values, tables
 from w2vjax.corpus.documents import SAMPLE_ROWS, read_documents
 from w2vjax.corpus.labels import PREFIX
-from w2vjax.corpus.reading import CSV_SETTINGS, Labelling, Reading
+from w2vjax.corpus.reading import CSV_SETTINGS, Keying, Labelling, Reading
 from w2vjax.corpus.screening import SAMPLE_SIZE, screen_bytes, screen_spacing, screen_text
 from w2vjax.corpus.stored_lists import are_stored_lists
 from w2vjax.corpus.text import Part, cut_between_words, decode_blocks, read_utf8
@@ -47,6 +47,8 @@ def read_file(file: IO[Any], name: str, suffix: str, reading: Reading) -> Iterat
         pieces = map(without_markup, pieces)
     else:
         screen_text(sample, name, reading, suffix)
+        if isinstance(reading, Keying):  # Every line counts, so none is added or left out.
+            return blocks
     return itertools.dropwhile(bytes.isspace, pieces)  # An empty file is neither text nor tokens.
 
 

@@ -6,6 +6,7 @@ import numpy.typing as npt
 from w2vjax.caching.compiling import kernel
 from w2vjax.corpus.breaks import BREAK
 from w2vjax.storage.scratch import Spool
+from w2vjax.storage.streaming import PIECE, pieces
 from w2vjax.system import memory
 
 MEMORY_BYTES = 2**27
@@ -23,18 +24,23 @@ def tally(ids: np.ndarray, counts: np.ndarray) -> None:
             counts[word] += 1
 
 
-def renumber(ids: np.ndarray, new_ids: np.ndarray, after_break: bool) -> np.ndarray:
-    """Maps ids in place. Words whose new id is negative go, and so do empty documents."""
-    return ids[: _renumber(ids, new_ids, after_break)]
+def renumber(ids: np.ndarray, new_ids: np.ndarray, after_break: bool, keeps_empty: bool) -> np.ndarray:
+    """Maps ids in place. Words whose new id is negative go, and so may empty documents."""
+    return ids[: _renumber(ids, new_ids, after_break, keeps_empty)]
+
+
+def break_places(ids: np.ndarray) -> np.ndarray:
+    found = [np.flatnonzero(x == BREAK) + n * PIECE for n, x in enumerate(pieces(ids))]
+    return np.concatenate([np.zeros(0, np.int64), *found])
 
 
 @kernel
-def _renumber(ids: np.ndarray, new_ids: np.ndarray, after_break: bool) -> int:
+def _renumber(ids: np.ndarray, new_ids: np.ndarray, after_break: bool, keeps_empty: bool) -> int:
     count = 0
     for word in ids:
         new = BREAK if word == BREAK else new_ids[word]
         ids[count] = new
-        if new >= 0 or (word == BREAK and not after_break):
+        if new >= 0 or (word == BREAK and (keeps_empty or not after_break)):
             count += 1
             after_break = word == BREAK
     return count

@@ -1,11 +1,10 @@
 """Any labelled source as lines in fastText's format, where spaces part words and labels."""
 
-import itertools
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from w2vjax.corpus.documents import labelled_documents
+from w2vjax.corpus.documents import in_pairs, labelled_documents
 from w2vjax.corpus.labels import PREFIX
 from w2vjax.corpus.reading import Labelling, Tokenizer
 from w2vjax.corpus.sources import is_name, read_source
@@ -13,8 +12,6 @@ from w2vjax.corpus.tables import column_names
 from w2vjax.corpus.text import join_documents, whole_lines
 from w2vjax.corpus.tokenizers import BYTE_ORDER_MARK, find_tokenizer, in_fixed_order
 from w2vjax.errors import InputError
-
-_ENDED = object()
 
 
 def labelled_lines(
@@ -69,8 +66,4 @@ def _paired(texts: Any, labels: Any, reading: Labelling) -> Iterator[tuple[Any, 
                 f"With labels=, the {name} are a list with an item for each text, not "
                 f"{items!r:.60}. For a table, name its column of labels with label_column."
             )
-    for count, (text, label) in enumerate(itertools.zip_longest(texts, labels, fillvalue=_ENDED)):
-        if text is _ENDED or label is _ENDED:
-            fewer, more = ("texts", "labels") if text is _ENDED else ("labels", "texts")
-            raise InputError(f"There are {count:,} {fewer}, but more {more}.")
-        yield text, label
+    return in_pairs(texts, labels, "labels")

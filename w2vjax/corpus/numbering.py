@@ -15,7 +15,7 @@ from w2vjax.corpus.breaks import BREAK
 from w2vjax.corpus.ids import new_spool, tally
 from w2vjax.corpus.reading import Tokenizer
 from w2vjax.corpus.scanner import Scanner
-from w2vjax.corpus.text import Part, join_documents
+from w2vjax.corpus.text import Part, as_lines, join_documents, whole_lines
 from w2vjax.corpus.tokenizers import find_tokenizer, in_fixed_order
 from w2vjax.errors import InputError
 from w2vjax.storage.scratch import Spool
@@ -43,6 +43,34 @@ def number_text(parts: Iterable[Part], tokenizer: str, workers: int) -> Numbered
     scanner = Scanner(tokenizer, workers)
     ids, counts = counted(in_order(scanner.encode, join_documents(parts), workers))
     return Numbered(ids, scanner.words(), counts)
+
+
+def number_documents(documents: Iterable[Any], tokenizer: str | Tokenizer, workers: int) -> Numbered:
+    """With exactly one `BREAK` for each string or list of tokens, also for an empty one."""
+    blanks, documents = 0, iter(documents)
+    for first in documents:
+        if not isinstance(first, str) or first:
+            documents = itertools.chain([first], documents)
+            break
+        blanks += 1
+    else:
+        first = ""
+    documents = itertools.chain([""] * blanks, documents)
+    if not isinstance(first, str) or tokenizer not in ("words", "whitespace"):
+        return number_tokens((x or () for x in documents), tokenizer)
+    scanner = Scanner(str(tokenizer), workers, keeps_empty=True)
+    pieces = whole_lines(as_lines(map(_as_string, documents)), "The corpus")
+    ids, counts = counted(in_order(scanner.encode, pieces, workers))
+    return Numbered(ids, scanner.words(), counts)
+
+
+def _as_string(document: Any) -> str:
+    if not isinstance(document, str) and document:
+        raise InputError(
+            f"There are both texts and token lists, from {document!r:.60} on. Give every document "
+            "in the same form."
+        )
+    return document or ""
 
 
 def number_tokens(parts: Iterable[Part], tokenizer: str | Tokenizer) -> Numbered:

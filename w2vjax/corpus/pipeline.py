@@ -3,20 +3,24 @@
 import itertools
 import logging
 import os
-from collections.abc import Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from w2vjax.corpus.documents import peek
 from w2vjax.corpus.events import number_events
-from w2vjax.corpus.numbering import Numbered, number_text, number_tokens
+from w2vjax.corpus.numbering import Numbered, number_documents, number_text, number_tokens
 from w2vjax.corpus.phrases import join_phrases, learn_phrases
-from w2vjax.corpus.reading import Reading
+from w2vjax.corpus.reading import Keying, Reading
 from w2vjax.corpus.sources import read_source
 from w2vjax.corpus.vocabulary import cut_vocabulary
 from w2vjax.storage.arrays import checksum
 from w2vjax.storage.files import expanded
+
+# The ids, words, counts and settings of a `Corpus`.
+Encoded = tuple[np.ndarray, list[Any], np.ndarray, dict[str, Any]]
 
 
 def encode(
@@ -26,8 +30,8 @@ def encode(
     keep: Set[Any],
     known_phrases: Sequence[Sequence[Sequence[str]]] | None,
     skipped: Path | None,
-) -> tuple[np.ndarray, list[Any], np.ndarray, dict[str, Any]]:
-    """The ids, words, counts and settings of a `Corpus`, whose `read` explains the arguments."""
+) -> Encoded:
+    """`Corpus.read` explains the arguments."""
     settings = reading.as_json()
     parts = read_source(source, reading, skipped)
     first = next(parts, "")
@@ -42,8 +46,25 @@ def encode(
         corpus = number_text(parts, str(reading.tokenizer), workers)
     else:
         corpus = number_tokens(parts, reading.tokenizer)
-    settings["tokens_read"] = int(corpus.counts.sum())
+    return _finished(corpus, reading, settings, keep, known_phrases)
 
+
+def encode_documents(documents: Iterable[Any], reading: Keying, workers: int) -> Encoded:
+    """Likewise for strings or token lists that must all keep their places."""
+    settings, (head, documents) = reading.as_json(), peek(documents)
+    if any(document and not isinstance(document, str) for document in head):
+        settings["tokenizer"] = "whitespace"
+    return _finished(number_documents(documents, reading.tokenizer, workers), reading, settings)
+
+
+def _finished(
+    corpus: Numbered,
+    reading: Reading,
+    settings: dict[str, Any],
+    keep: Set[Any] = frozenset(),
+    known_phrases: Sequence[Sequence[Sequence[str]]] | None = None,
+) -> Encoded:
+    settings["tokens_read"] = int(corpus.counts.sum())
     passes = [[list(pair) for pair in pairs] for pairs in known_phrases or []]
     for pairs in passes:
         corpus = join_phrases(corpus, pairs)

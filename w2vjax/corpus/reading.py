@@ -151,6 +151,30 @@ class Reading(Parsing):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
+class Keying(Reading):
+    """For documents that each get a vector, under an id."""
+
+    id_column: str | int | None = setting(
+        None, "The column of a table that holds the documents' ids. By default they are numbered."
+    )
+    per_file: bool | None = setting(
+        None, "Whether a whole file is one document, or each line. By default so for several files."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.lists == "documents":
+            raise InputError("Each document needs an id, so lists cannot be documents.")
+
+    @property
+    def other_columns(self) -> dict[str, str | int]:
+        return {} if self.id_column is None else {"id_column": self.id_column}
+
+    def unused(self) -> dict[str, str]:
+        return super().unused() | {"group_by": "on documents, which have id_column"}
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class LabelledParsing(Parsing):
     """For a classifier, whose texts have labels. By default it splits them as fastText does."""
 

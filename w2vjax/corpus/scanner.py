@@ -35,7 +35,8 @@ _THREAD_WORDS = 2**18
 class Scanner:
     """Gives each word the same id on every thread. Which id that is depends on their timing."""
 
-    def __init__(self, tokenizer: str, threads: int) -> None:
+    def __init__(self, tokenizer: str, threads: int, keeps_empty: bool = False) -> None:
+        self._keeps_empty = keeps_empty
         self._most_words = _THREAD_WORDS * max(1, 8 // threads)
         self._tokenizer = tokenizer
         self._normalises = tokenizer == "words"
@@ -55,7 +56,7 @@ class Scanner:
         with self._lock:
             new_ids = self._shared.scan(new_words)
         own.shared_ids = np.concatenate([own.shared_ids, new_ids])
-        return renumber(ids, own.shared_ids, after_break=False)
+        return renumber(ids, own.shared_ids, False, self._keeps_empty)
 
     def words(self) -> np.ndarray:
         """The words by id, in an array: a list would take four times the memory."""

@@ -9,7 +9,7 @@ import numpy as np
 from w2vjax.corpus.breaks import BREAK
 from w2vjax.corpus.ids import renumber
 from w2vjax.corpus.numbering import Numbered
-from w2vjax.corpus.reading import Reading
+from w2vjax.corpus.reading import Keying, Reading
 from w2vjax.errors import InputError
 from w2vjax.system import memory
 
@@ -26,9 +26,9 @@ def cut_vocabulary(corpus: Numbered, reading: Reading, keep: Set[Any]) -> Number
     _require_two_words(corpus, reading, len(chosen))
     new_ids = np.full(len(corpus.words), -1, np.int32)
     new_ids[chosen] = np.arange(len(chosen))
-    corpus.ids.overwrite(_renumbered(corpus.ids.pieces(), new_ids))
+    corpus.ids.overwrite(_renumbered(corpus.ids.pieces(), new_ids, isinstance(reading, Keying)))
     counts = corpus.counts[chosen]
-    if len(corpus.ids) == 2 * counts.sum():
+    if len(corpus.ids) == 2 * counts.sum() and not isinstance(reading, Keying):
         raise InputError(
             "No document holds two words of the vocabulary, so no word has a context. Each line "
             "or string is a document: put a whole text in each, or give a list of token lists."
@@ -74,9 +74,9 @@ def _require_two_words(corpus: Numbered, reading: Reading, size: int) -> None:
         )
 
 
-def _renumbered(pieces: Iterable[np.ndarray], new_ids: np.ndarray) -> Iterator[np.ndarray]:
+def _renumbered(pieces: Iterable[np.ndarray], new_ids: np.ndarray, keeps_empty: bool) -> Iterator[np.ndarray]:
     after_break = True
     for piece in pieces:
-        if len(kept := renumber(piece, new_ids, after_break)):
+        if len(kept := renumber(piece, new_ids, after_break, keeps_empty)):
             after_break = bool(kept[-1] == BREAK)
             yield kept

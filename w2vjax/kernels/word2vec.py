@@ -61,10 +61,10 @@ from w2vjax.sampling.tiles import MAX_REACH
 from w2vjax.sampling.windows import distance_weights
 
 TILES_AT_ONCE = 32
-_ATTRACT, _REPEL = range(2)
+ATTRACT, REPEL = range(2)
 
 
-class _Tiles(NamedTuple):
+class Weighing(NamedTuple):
     """The settings, and one thread's room to weigh a tile."""
 
     negative: int
@@ -79,7 +79,7 @@ class _Tiles(NamedTuple):
 def word2vec_kernel(window: int, negative: int, cbow: bool, tree: bool, ahead: bool) -> Kernel:
     def new_runner(sample: Batch, width: int) -> Callable[[Task, Batch], None]:
         sizes = sample["input"].shape[1], sample["output"].shape[1], whole_lines(width)
-        buffers = _new_buffers(window, negative, cbow, tree, sizes, ahead)
+        buffers = new_buffers(window, negative, cbow, tree, sizes, ahead)
         return lambda task, batch: _run(task, batch["documents"], batch.get("paths"), *buffers)
 
     # A row's gradient is at most the sum of its derivatives, times the other rows' greatest value.
@@ -90,29 +90,29 @@ def word2vec_kernel(window: int, negative: int, cbow: bool, tree: bool, ahead: b
 
 def compiling_word2vec(cbow: bool, tree: bool) -> AbstractContextManager[None]:
     documents, paths = np.zeros((0, 1), np.int16), np.zeros((0, 1, 1), np.int16) if tree else None
-    buffers = _new_buffers(1, 1, cbow, tree, (LINE, LINE, LINE))
+    buffers = new_buffers(1, 1, cbow, tree, (LINE, LINE, LINE))
     return compiling_ahead(_run, example_task(), documents, paths, *buffers)
 
 
-def _new_buffers(
+def new_buffers(
     window: int,
     negative: int,
     cbow: bool,
     tree: bool,
     sizes: tuple[int, int, int],
     ahead: bool = False,
-) -> tuple[Products, _Tiles, Means | None]:
+) -> tuple[Products, Weighing, Means | None]:
     """`sizes` are a tile's centres and targets, and the tables' columns."""
     (size, targets, _), reach = sizes, min(window, MAX_REACH)
     weights, distances = aligned_zeros(2, targets, size), distance_weights(window, size, ahead).T.copy()
     products = new_products(FULL_REACH if tree else int(reach), *sizes)
-    tiles = _Tiles(
+    tiles = Weighing(
         negative=int(negative),
         reach=0 if cbow and not tree else products.reach,
         distances=distances,
         weights=weights,
         # With negative sampling, the first targets are the tokens themselves.
-        pairs=aligned_zeros(size, size) if tree else weights[_ATTRACT, :size],
+        pairs=aligned_zeros(size, size) if tree else weights[ATTRACT, :size],
         sums=aligned_zeros(1, size),
         scores=new_scores(targets, size),
     )
@@ -125,7 +125,7 @@ def _run(
     documents: np.ndarray,
     paths: np.ndarray | None,
     products: Products,
-    tiles: _Tiles,
+    tiles: Weighing,
     means: Means | None,
 ) -> None:
     """numba compiles only the branches that `paths` and `means` choose."""
@@ -145,15 +145,15 @@ def _run(
                 for i in range(len(tiles.pairs)):
                     tiles.pairs[i, i] = tiles.sums[0, i]
             if paths is None:
-                _weigh_negatives(tiles, task.lookups[1].ids[tile])
+                weigh_negatives(tiles, task.lookups[1].ids[tile])
             else:
                 _weigh_paths(tiles.weights, tiles.pairs, paths[tile], used)
             if means is None:
-                loss = _logistic(tiles.scores, used, tiles.weights, tiles.reach)
+                loss = logistic(tiles.scores, used, tiles.weights, tiles.reach)
             else:
                 bands = means.bands
                 multiply_by_band(means.scores, tiles.scores, used, bands[FORWARD], tiles.reach)
-                loss = _logistic(means.scores, used, tiles.weights, tiles.reach)
+                loss = logistic(means.scores, used, tiles.weights, tiles.reach)
                 multiply_by_band(tiles.scores, means.scores, used, bands[BACKWARD], products.reach)
             task.losses[tile, 0], task.losses[tile, 1] = loss, _sum_row(tiles.sums)
             pass_back(tiles.scores, used, products, task.lookups)
@@ -168,7 +168,7 @@ def _sum_row(row: np.ndarray) -> float:
 
 
 @helper
-def _weigh_pairs(tiles: _Tiles, documents: np.ndarray) -> None:
+def _weigh_pairs(tiles: Weighing, documents: np.ndarray) -> None:
     for i in range(0, len(documents), LANES):
         own, sums = load(documents, (i,)), stacked(0)
         real_own = own - where_equal(own, 0, 1)  # Padding then equals nothing.
@@ -181,8 +181,8 @@ def _weigh_pairs(tiles: _Tiles, documents: np.ndarray) -> None:
 
 
 @helper
-def _weigh_negatives(tiles: _Tiles, targets: np.ndarray) -> None:
-    size, repel = len(tiles.pairs), tiles.weights[_REPEL]
+def weigh_negatives(tiles: Weighing, targets: np.ndarray) -> None:
+    size, repel = len(tiles.pairs), tiles.weights[REPEL]
     share = np.float32(tiles.negative / (len(targets) - size))
     for k in range(size, len(targets)):
         set_row(repel, k, share, tiles.sums, 0)
@@ -197,25 +197,25 @@ def _weigh_negatives(tiles: _Tiles, targets: np.ndarray) -> None:
 def _weigh_paths(weights: np.ndarray, pairs: np.ndarray, paths: np.ndarray, used: int) -> None:
     for i in range(0, len(paths), LANES):
         for slot in range(used):
-            store(weights, (_ATTRACT, slot, i), spread(0))
-            store(weights, (_REPEL, slot, i), spread(0))
+            store(weights, (ATTRACT, slot, i), spread(0))
+            store(weights, (REPEL, slot, i), spread(0))
         for token in range(len(paths)):
             for choice in paths[token]:
                 if choice == 0:
                     break
-                place = _ATTRACT if choice > 0 else _REPEL, abs(choice) - 1, i
+                place = ATTRACT if choice > 0 else REPEL, abs(choice) - 1, i
                 store(weights, place, load(weights, place) + load(pairs, (token, i)))
 
 
 @helper
-def _logistic(scores: np.ndarray, used: int, weights: np.ndarray, reach: int) -> float:
+def logistic(scores: np.ndarray, used: int, weights: np.ndarray, reach: int) -> float:
     """Replaces scores by the loss's derivative in them, and returns the loss."""
     loss = stacked(0)
     for j in range(0, used, STACK):
         start, end = within_reach(j & -STRIP, scores.shape[1], reach)
         for i in range(start, end, LANES):
-            value, pull = load_stack(scores, (j, i)), load_stack(weights, (_ATTRACT, j, i))
-            weight = pull + load_stack(weights, (_REPEL, j, i))
+            value, pull = load_stack(scores, (j, i)), load_stack(weights, (ATTRACT, j, i))
+            weight = pull + load_stack(weights, (REPEL, j, i))
             decay = exp_of_negative(copysign(value, -1))
             sigmoid = 0.5 + copysign(1 / (1 + decay) - 0.5, value)
             softplus = maximum(value, 0) + log1p_of_fraction(decay)

@@ -2,6 +2,7 @@
 
 from w2vjax.models.classifier import Classifier
 from w2vjax.models.counted import CountModel
+from w2vjax.models.doc2vec import Doc2Vec
 from w2vjax.models.fasttext import FastText
 from w2vjax.models.gaussian import Gaussian
 from w2vjax.models.glove import GloVe
@@ -18,7 +19,7 @@ MODELS: dict[str, type[Model]] = {
     model.__name__.lower(): model
     for model in (
         *(SkipGram, CBOW, FastText, GloVe, Gaussian),
-        *(NeuralLM, MultiPrototype, WordRank, Classifier),
+        *(NeuralLM, MultiPrototype, WordRank, Classifier, Doc2Vec),
     )
 }
 
@@ -30,6 +31,7 @@ __all__ = [
     "Classifier",
     "Context",
     "CountModel",
+    "Doc2Vec",
     "FastText",
     "Gaussian",
     "GloVe",

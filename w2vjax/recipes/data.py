@@ -10,7 +10,7 @@ from w2vjax.corpus import Corpus
 from w2vjax.corpus.corpus import is_encoded
 from w2vjax.counts import Cooccurrences
 from w2vjax.errors import InputError
-from w2vjax.models import Classifier, Model
+from w2vjax.models import Classifier, Doc2Vec, Model
 from w2vjax.options import Training
 from w2vjax.training.continuing import Origin
 
@@ -42,6 +42,10 @@ def read_data(
         return model.read(source, workers=workers, skip=skip, **known | reading)
     if isinstance(source, Documents) or reading.keys() & {"labels", "label_column"}:
         raise InputError(f"Labelled texts train a Classifier(), not {type(model).__name__}().")
+    if isinstance(model, Doc2Vec) and not isinstance(source, Cooccurrences):
+        return model.read(source, workers=workers, skip=skip, **reading)
+    if given := reading.keys() & {"ids", "id_column", "per_file"}:
+        raise InputError(f"{min(given)} has no effect without Doc2Vec, which is --model=doc2vec.")
     if isinstance(source, Cooccurrences):
         source.check()
     sparse = sys.modules.get("scipy.sparse")

@@ -9,7 +9,7 @@ import numpy as np
 
 from w2vjax.classifying.documents import Documents
 from w2vjax.errors import InputError
-from w2vjax.models import Model, SkipGram
+from w2vjax.models import Doc2Vec, Model, SkipGram
 from w2vjax.models.tables import WORD_COUNTS, table_bytes
 from w2vjax.options import Training
 from w2vjax.recipes.classifier import first_rows
@@ -51,7 +51,7 @@ def train(
     on_epoch: OnEpoch | None = None,
     **options: Any,
 ) -> Run:
-    """Trains word vectors, or a classifier.
+    """Trains vectors for words, items or documents, or a classifier.
 
     Args:
         corpus: Anything that `Corpus.read` takes: a path or paths, `"demo"`, an iterable of strings
@@ -66,7 +66,7 @@ def train(
             epoch's mean loss. A true result ends the run there.
         **options: The fields of `Training` (epochs, seed, workers and so on) and of `Reading`
             (min_count, max_vocab, tokenizer and so on). For a classifier, also `labels` or
-            `label_column`.
+            `label_column`. For Doc2Vec, also `ids` and the fields of `Keying`.
     """
     model = SkipGram() if model is None else model
     training, reading = sorted_options(model, options)
@@ -177,6 +177,8 @@ def _run(
     tables = model.tables_for(data)
     words = start.merged_words if start else data.words
     counts = start.merged_counts if start else data.word_counts.copy()
+    if isinstance(model, Doc2Vec):  # Its vectors are the documents'.
+        words, counts = [*words, *model.examples_from(data).keys], model.examples_from(data).lengths
     final_tables = model.tables(words) if start else tables
     result_bytes = table_bytes(final_tables) + model.vector_bytes(final_tables)
     if start:

@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from typing import Protocol
+from collections.abc import Callable
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -16,7 +17,7 @@ _MOST_CHUNKS_IN_STEP = 16
 _GOLDEN_SECTION = 0.382
 # A word's uses in one text say much the same, so the text should be spread over many steps. Spans
 # grow with the corpus, as that matters less there and a disk is slow to seek.
-_LEAST_SPAN_TILES, _MOST_SPAN_TILES, _USUAL_SPANS = 8, 256, 2**16
+_MOST_SPAN_TILES, _USUAL_SPANS = 256, 2**16
 # Small chunks let each host sample little more than its share of a step.
 _LEAST_CHUNK_TOKENS, _USUAL_CHUNKS = 2**15, 1024
 
@@ -46,6 +47,7 @@ class Tiles(Batches):
     """
 
     unit = "words"
+    least_span_tiles = 8
 
     def __init__(
         self, corpus: Corpus, window: int, sample: float | None, targets: Targets, seed: int
@@ -59,7 +61,7 @@ class Tiles(Batches):
         self.most_in_step = _MOST_CHUNKS_IN_STEP * targets.chunk_tokens
         self.chunks = math.ceil(self.examples / most)
         tiles = self.examples / self.group_size
-        span_tiles = min(max(tiles / _USUAL_SPANS, _LEAST_SPAN_TILES), _MOST_SPAN_TILES)
+        span_tiles = min(max(tiles / _USUAL_SPANS, self.least_span_tiles), _MOST_SPAN_TILES)
         self._span = math.ceil(len(self._ids) * min(span_tiles / tiles, 1))
         # Chunks that follow each other, and so share a step, take spans that lie far apart.
         strides = itertools.count(round(_GOLDEN_SECTION * self.chunks))
@@ -85,13 +87,32 @@ class Tiles(Batches):
 
         random = np.random.default_rng([self._seed, epoch, index, 1])
         stream = np.empty((2, tokens_read + 2), np.int32)
-        length = _subsample(self._ids, spans, self._thresholds, int(random.integers(2**63)), stream)
+        firsts, state = self._first_documents(spans), int(random.integers(2**63))
+        length = _subsample(self._ids, spans, firsts, self._thresholds, state, stream)
+        batch = self._tiles(stream, length, random)
+        return batch | self._targets(batch["input"], random)
+
+    def _first_documents(self, spans: np.ndarray) -> np.ndarray:
+        """A number for each span's first document, from which the others are counted."""
+        room = spans[:, 1] - spans[:, 0] + 1
+        return room.cumsum() - room
+
+    def _tiles(self, stream: np.ndarray, length: int, random: np.random.Generator) -> Batch:
+        tokens, documents = self._cutter(_drop_singles(stream, length), random)(stream)
+        return {"input": tokens, "documents": documents}
+
+    def _cutter(self, length: int, random: np.random.Generator) -> Callable[[np.ndarray], Any]:
+        """A function that cuts both rows of a stream into tiles, in the same way each time."""
         lead = int(random.integers(self.group_size))
         order = random.permutation(-(-(lead + length) // self.group_size))
-        tokens = np.empty((len(order), self.group_size), np.int32)
-        documents = np.empty(tokens.shape, np.int16)
-        _cut(stream, length, lead, order, tokens, documents)
-        return {"input": tokens, "documents": documents, **self._targets(tokens, random)}
+
+        def cut(stream: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            tokens = np.empty((len(order), self.group_size), np.int32)
+            documents = np.empty(tokens.shape, np.int16)
+            _cut(stream, length, lead, order, tokens, documents)
+            return tokens, documents
+
+        return cut
 
 
 def _tile_size(ids: np.ndarray, window: int, least: int) -> int:
@@ -128,12 +149,18 @@ def _move_to_breaks(ids: np.ndarray, spans: np.ndarray, reach: int) -> int:
 
 @kernel
 def _subsample(
-    ids: np.ndarray, spans: np.ndarray, thresholds: np.ndarray, state: int, stream: np.ndarray
+    ids: np.ndarray,
+    spans: np.ndarray,
+    firsts: np.ndarray,
+    thresholds: np.ndarray,
+    state: int,
+    stream: np.ndarray,
 ) -> int:
     """Fills `stream` with the kept tokens and their documents' numbers. Returns how many."""
     tokens, documents = stream[0], stream[1]
-    length = document = 0
+    length = 0
     for span in range(len(spans)):
+        document = firsts[span]
         for position in range(spans[span, 0], spans[span, 1]):
             word = ids[np.uint64(position)]
             state = state * 6364136223846793005 + 1442695040888963407  # Knuth's generator.
@@ -141,9 +168,13 @@ def _subsample(
             tokens[np.uint64(length)], documents[np.uint64(length)] = word, document
             length += (state >> 33) & 0x7FFFFFFF < thresholds[word]
             document += word == BREAK
-        document += 1
+    return length
 
-    # A token that is left alone in its document has no pairs, and would only take up a slot.
+
+@kernel
+def _drop_singles(stream: np.ndarray, length: int) -> int:
+    """A token that is left alone in its document has no pairs, and would only take up a slot."""
+    tokens, documents = stream[0], stream[1]
     documents[length] = previous = -1
     paired = document = 0
     for i in range(length):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from w2vjax.vectors.classifier import TextClassifier
+from w2vjax.vectors.documents import DocumentVectors, WordModel
 from w2vjax.vectors.gaussian import GaussianVectors
 from w2vjax.vectors.language_model import LanguageModel, Network
 from w2vjax.vectors.ngrams import Subwords
@@ -14,20 +15,23 @@ from w2vjax.vectors.subwords import SubwordVectors
 from w2vjax.vectors.vectors import Vectors
 
 _CLASSIFIER_ARRAYS = ("rows", "outputs", "label_counts", "buckets", "usage")
+_DOCUMENT_ARRAYS = ("centre", "outputs", "inputs", "kept_shares", "noise")
 VECTOR_ARRAYS = (
     *("keys", "vectors", "variances", "ngram_rows", "ngram_buckets", "sense_offsets"),
     *_CLASSIFIER_ARRAYS,
+    *("words", *_DOCUMENT_ARRAYS),
     *Network._fields,
     *Clusters._fields,
 )
 
 
 def take_apart(vectors: Vectors) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    keys = json.dumps(vectors.index_to_key, ensure_ascii=False).encode("utf-8", "surrogatepass")
-    arrays: dict[str, np.ndarray] = {
-        "keys": np.frombuffer(keys, np.uint8),
-        "vectors": vectors.vectors,
-    }
+    arrays = {"keys": _as_json(vectors.index_to_key), "vectors": vectors.vectors}
+    if isinstance(vectors, DocumentVectors):
+        model = vectors.model
+        arrays |= {name: getattr(model, name) for name in _DOCUMENT_ARRAYS}
+        sizes = {"negative": model.negative, "window": model.window}
+        return {"kind": "documents", **sizes}, arrays | {"words": _as_json(model.words)}
     if isinstance(vectors, TextClassifier):  # Its vectors follow from its rows.
         fields = vars(vectors.weights)
         held = {name: fields[name] for name in _CLASSIFIER_ARRAYS if fields[name] is not None}
@@ -55,6 +59,11 @@ def put_together(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> 
     if description["kind"] == "classifier":
         return _classifier(keys, description, arrays)
     matrix = arrays["vectors"]
+    if description["kind"] == "documents":
+        fields = {name: arrays[name] for name in _DOCUMENT_ARRAYS}
+        fields |= {name: description[name] for name in ("negative", "window")}
+        words = json.loads(arrays["words"].tobytes())
+        return DocumentVectors(keys, matrix, WordModel(words, **fields))
     if description["kind"] == "gaussian":
         return GaussianVectors(keys, matrix, arrays["variances"])
     if description["kind"] == "language model":
@@ -67,6 +76,11 @@ def put_together(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> 
         table = Subwords(min_n, max_n, buckets, arrays.get("ngram_buckets"), arrays["ngram_rows"])
         return SubwordVectors(keys, matrix, table)
     return Vectors(keys, matrix)
+
+
+def _as_json(keys: list[Any]) -> np.ndarray:
+    text = json.dumps(keys, ensure_ascii=False)
+    return np.frombuffer(text.encode("utf-8", "surrogatepass"), np.uint8)
 
 
 def _classifier(words: list[str], description: dict[str, Any], arrays: dict[str, Any]) -> Vectors:

@@ -1,0 +1,139 @@
+"""Paragraph vectors (Le and Mikolov 2014): a row for each document helps to predict its words."""
+
+import dataclasses
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from w2vjax.corpus import Corpus
+from w2vjax.corpus.keyed_corpus import KeyedCorpus, read_keyed
+from w2vjax.errors import InputError
+from w2vjax.kernels.doc2vec import compiling_doc2vec, doc2vec_kernel
+from w2vjax.kernels.task import Kernel
+from w2vjax.models.model import Context
+from w2vjax.models.tables import KeyedRows, Table
+from w2vjax.models.word2vec import WindowModel
+from w2vjax.sampling.batches import Batch, Batches
+from w2vjax.sampling.negatives import Negatives
+from w2vjax.sampling.paragraphs import ParagraphTiles
+from w2vjax.sampling.tiles import Targets, keep_probabilities
+from w2vjax.settings import setting
+from w2vjax.system.threads import thread_count
+from w2vjax.vectors import DocumentVectors, Vectors
+from w2vjax.vectors.documents import WordModel
+from w2vjax.vectors.vectors import frozen
+
+TUNE = dict(rate=1, drate=1, decay=4.5, ddecay=4.5, acc=0.3, dacc=0.3, irate=1, iacc=0.01, idecay=4.5, steps=1)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Doc2Vec(WindowModel):
+    """Trains on the `KeyedCorpus` that `read` makes."""
+
+    form: Literal["dbow", "dm"] = setting(
+        "dbow", "dbow: a document predicts its words. dm: it does so with each word's context."
+    )
+    negative: int = setting(5, "Negatives for each true pair.", minimum=1, maximum=1000)
+
+    prefers_cpu: ClassVar[bool] = True
+
+    def unused(self) -> dict[str, str]:
+        return {} if self._has_memory else {"window": "with form=dbow, which has no contexts"}
+
+    def read(
+        self,
+        source: Any,
+        ids: Iterable[Any] | None = None,
+        *,
+        workers: int | None = None,
+        skip: Path | None = None,
+        **reading: Any,
+    ) -> KeyedCorpus:
+        """Reads documents once, for `train`, `batches` and `module`.
+
+        Args:
+            source: What `Corpus.read` takes, a dict from ids to texts, or gensim's tagged documents.
+            ids: A string or a whole number for each document.
+            **reading: The fields of `Keying`. `workers` and `skip` are as in `Corpus.read`.
+        """
+        return read_keyed(source, ids, thread_count(workers), skip, reading)
+
+    def examples_from(self, data: Any, workers: int | None = None) -> KeyedCorpus:
+        return self.read(super().examples_from(data))
+
+    @property
+    def step_factor(self) -> float:
+        return TUNE["steps"]
+
+    def tables(self, words: list[Any]) -> dict[str, Table]:
+        size = self.vector_size
+        tables = {"output": Table(words, size, rate=TUNE["rate"], decay=TUNE["decay"], accumulator=TUNE["acc"])}
+        if self._has_memory:
+            tables["input"] = Table(words, size, spread=1 / size, rate=TUNE["irate"], decay=TUNE["idecay"], accumulator=TUNE["iacc"])
+        return tables
+
+    def tables_for(self, data: Any) -> dict[str, Table]:
+        count, size = len(self.examples_from(data).keys), self.vector_size
+        documents = Table(count, size, spread=1 / size, rate=TUNE["drate"], decay=TUNE["ddecay"], accumulator=TUNE["dacc"])
+        return {"paragraphs": documents} | self.tables(data.words)
+
+    def batches(self, data: Any, context: Context) -> Batches:
+        window, seed = self.window if self._has_memory else 1, context.training.seed
+        return ParagraphTiles(data, window, self.sample, self.targets(data), seed)
+
+    def targets(self, data: Corpus) -> Targets:
+        return Negatives(data.counts, self.ns_exponent, sharing_tiles=2)
+
+    def objective(self, rows: dict[str, Any], batch: Batch) -> tuple[Any, Any]:
+        import jax.numpy as jnp
+
+        from w2vjax import losses
+
+        documents = batch["documents"]
+        is_first = (batch["paragraphs"] >= 0)[:, :, None]
+        owned = is_first & (documents[:, :, None] == documents[:, None, :])  # [groups, rows, tokens]
+        hidden, pairs = rows["paragraphs"], owned.astype(jnp.float32)
+        targets = jnp.asarray(batch["output"])
+        if self._has_memory:
+            near = losses.pair_weights(documents, self.window)
+            hidden = losses.context_means(rows["input"], near)[0] + pairs.mT @ hidden
+            pairs = jnp.eye(documents.shape[1]) * (documents > 0)[:, :, None]
+        else:  # A negative counts even where it is the true word.
+            targets = targets.at[:, : documents.shape[1]].set(-1)
+        weights = losses.negative_weights(pairs, targets, self.negative)
+        return losses.tile_loss(hidden, rows["output"], *weights).sum(), pairs.sum()
+
+    def kernel(self, data: Any) -> Kernel:
+        return doc2vec_kernel(self.window, self.negative, self._has_memory)
+
+    def compiling_kernel(self) -> AbstractContextManager[None]:
+        return compiling_doc2vec(self._has_memory)
+
+    def rows_for(self, vectors: Vectors) -> dict[str, KeyedRows]:
+        raise InputError("Doc2Vec cannot use start_from. For new documents, call run.embed.")
+
+    def vectors_for(
+        self, data: Any, tables: dict[str, Table], values: dict[str, np.ndarray]
+    ) -> Vectors:
+        """Centred. A document without a known word gets zeros, as it does when it is inferred."""
+        has_words = self.examples_from(data).lengths > 0
+        centre = values["paragraphs"].mean(0, np.float64, where=has_words[:, None]).astype("f4")
+        matrix = (values["paragraphs"] - centre) * has_words[:, None]
+        model = WordModel(
+            words=data.words,
+            negative=self.negative,
+            window=self.window if self._has_memory else 0,
+            centre=centre,
+            outputs=values["output"],
+            inputs=values.get("input", values["output"][:0]),
+            kept_shares=keep_probabilities(data.counts, self.sample).astype(np.float32),
+            noise=Negatives(data.counts, self.ns_exponent).chances,
+        )
+        return DocumentVectors(self.examples_from(data).keys, frozen(matrix), model)
+
+    @property
+    def _has_memory(self) -> bool:
+        return self.form == "dm"

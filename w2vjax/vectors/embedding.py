@@ -1,0 +1,101 @@
+"""Turns raw texts into vectors: what every way shares, and the weighted mean of words."""
+
+import abc
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from w2vjax.corpus.documents import paired_documents
+from w2vjax.corpus.ids import break_places
+from w2vjax.corpus.numbering import number_documents
+from w2vjax.corpus.phrases import join_phrases
+from w2vjax.corpus.reading import Keying
+from w2vjax.corpus.tables import column_names
+from w2vjax.corpus.tokenizers import in_fixed_order, stored_tokenizer
+from w2vjax.errors import InputError
+from w2vjax.storage.streaming import row_ranges
+from w2vjax.system.threads import in_order, thread_count
+from w2vjax.vectors.keys import Key
+from w2vjax.vectors.search import unit_rows
+from w2vjax.vectors.texts import Text
+from w2vjax.vectors.vectors import Vectors
+
+_TOKENS_AT_ONCE = 2**16
+TUNE = dict(a=1e-3, tf=1, unit=0)
+
+
+class Texts(NamedTuple):
+    """Text i has the tokens `tokens[offsets[i]:offsets[i + 1]]`."""
+
+    tokens: np.ndarray
+    offsets: np.ndarray
+
+
+class Embedder(abc.ABC):
+    vector_size: int
+
+    def embed(
+        self, texts: Iterable[Text], settings: Mapping[str, Any], workers: int | None
+    ) -> np.ndarray:
+        """`settings` are those of the corpus, whose tokenizer and phrases the texts get."""
+        is_one = isinstance(texts, str | bytes | Mapping) or not isinstance(texts, Iterable)
+        if is_one or column_names(texts):
+            raise InputError(f"Give a list of texts, such as [text], not {texts!r:.60}.")
+        tokenizer = stored_tokenizer(settings)
+        rows = ((text, None) for text in in_fixed_order(texts))
+        pairs = paired_documents(rows, "The list of texts", Keying(), is_screened=False)
+        numbered = number_documents((x for x, _ in pairs), tokenizer, thread_count(workers))
+        for phrases in settings.get("known_phrases", []):
+            numbered = join_phrases(numbered, phrases)
+        ids, words = numbered.ids.array(), numbered.words.tolist()
+        starts, (numbers, table) = np.append(0, break_places(ids) + 1), self._look_up(words)
+        numbers = np.append(numbers, -1).astype(np.int32)  # For `BREAK`.
+        result = np.empty((len(starts) - 1, self.vector_size), np.float32)
+
+        def fill(some: slice) -> None:
+            edges = starts[some.start : some.stop + 1]
+            tokens = numbers[ids[edges[0] : edges[-1]]]
+            known = np.flatnonzero(tokens >= 0)
+            offsets = np.searchsorted(known, edges - edges[0])
+            result[some] = self._embed(Texts(tokens[known], offsets), table)
+
+        for _ in in_order(fill, row_ranges(starts, _TOKENS_AT_ONCE), workers):
+            pass
+        return result
+
+    @abc.abstractmethod
+    def _look_up(self, words: list[Key]) -> tuple[np.ndarray, Any]:
+        """The number that each word gets as a token, or -1, and what `_embed` takes beside them."""
+
+    @abc.abstractmethod
+    def _embed(self, texts: Texts, table: Any) -> np.ndarray:
+        """Any thread may call this."""
+
+
+class WeightedMeans(Embedder):
+    """A word of frequency p weighs `a / (a + p)` (Arora, Liang and Ma 2017)."""
+
+    def __init__(self, vectors: Vectors, counts: np.ndarray) -> None:
+        self._vectors, self.vector_size = vectors, vectors.vector_size
+        shares = counts / max(counts.sum(), 1)
+        self._weights = (TUNE["a"] / (TUNE["a"] + shares)).astype(np.float32)
+
+    def _look_up(self, words: list[Key]) -> tuple[np.ndarray, Any]:
+        known = sorted((x for x in range(len(words)) if words[x] in self._vectors), key=lambda x: str(words[x]))
+        keys = [words[x] for x in known]
+        rows = np.array([self._vectors.key_to_index.get(key, -1) for key in keys], np.int64)
+        numbers = np.full(len(words), -1)
+        numbers[known] = range(len(known))
+        table = self._vectors[keys]
+        table = unit_rows(table) if TUNE["unit"] else table
+        return numbers, table * np.where(rows < 0, 1, self._weights[rows])[:, None]
+
+    def _embed(self, texts: Texts, table: Any) -> np.ndarray:
+        from scipy import sparse
+
+        shape = len(texts.offsets) - 1, len(table)
+        bags = sparse.csr_array((np.ones(len(texts.tokens), np.float32), *texts), shape)
+        bags.sum_duplicates()
+        bags.data **= TUNE["tf"]
+        return unit_rows(bags @ table)
