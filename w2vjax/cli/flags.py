@@ -28,7 +28,8 @@ def define_flags(module_name: str, *classes: type[Settings], only: Collection[st
 def given_flags(*classes: type[Settings]) -> dict[str, Any]:
     """The classes' settings that the command line names. The rest keep each class's default."""
     names = [field.name for kind in classes for field in dataclasses.fields(kind) if field.metadata]
-    return {name: flags.FLAGS[name].value for name in names if flags.FLAGS[name].present}
+    defined = (flags.FLAGS[name] for name in names if name in flags.FLAGS)
+    return {flag.name: flag.value for flag in defined if flag.present}
 
 
 def _define(namesakes: list[dataclasses.Field[Any]], module_name: str) -> None:

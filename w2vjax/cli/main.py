@@ -19,9 +19,11 @@ with putting_off("pdb"):  # The debugger and its asyncio would slow every start.
 
 # A command's module defines its flags, so only the chosen one is imported.
 COMMANDS = {
-    "train": "train word vectors or a classifier on a corpus",
-    "evaluate": "score vectors on analogies and word similarity, or a classifier on texts",
-    "predict": "label each line of a text with a classifier",
+    "train": "train vectors for words, items or documents, or a classifier",
+    "evaluate": "score word vectors, predicted items or a classifier",
+    "predict": "give the next items for each history, or a classifier's labels for each text",
+    "embed": "write a vector for each document",
+    "changes": "rank the words whose use differs between two corpora",
     "shrink": "write a small copy of a classifier",
     "similar": "print the nearest neighbours of words",
     "senses": "print a word's senses, or the one that a text uses",

@@ -4,6 +4,7 @@ A document's row meets only its own tokens and the tile's negatives, so it is sc
 distributed memory, those scores are added to CBOW's.
 """
 
+import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
@@ -14,7 +15,7 @@ from w2vjax.caching.ahead import compiling_ahead
 from w2vjax.kernels import simd
 from w2vjax.kernels.context_means import BACKWARD, FORWARD, Means, multiply_by_band, weigh_contexts
 from w2vjax.kernels.rows import LINE, add_row, aligned_zeros, prefetch_row, set_row, whole_lines
-from w2vjax.kernels.simd import LANES, helper, kernel
+from w2vjax.kernels.simd import LANES, STACK, helper, kernel
 from w2vjax.kernels.sums import add_hit, prefetch_entry, prefetch_sum
 from w2vjax.kernels.task import Kernel, Lookup, Task, claim, example_task
 from w2vjax.kernels.tile_products import FULL_REACH, MOST_VALUE, Products, pass_back, score
@@ -34,6 +35,7 @@ class _Room(NamedTuple):
     """One thread's. The matrices of scores hold a tile's targets row after row."""
 
     negative: np.float32
+    negatives: tuple[int, int]  # Their slots.
     scores: np.ndarray  # [targets / LINE, LINE] of one document, and then the loss's derivatives.
     weights: np.ndarray  # [2, targets / LINE, LINE]
     gradients: np.ndarray  # [targets + 1, columns] of the targets, and then of a document.
@@ -60,10 +62,10 @@ def compiling_doc2vec(has_memory: bool) -> AbstractContextManager[None]:
 def _kernel_and_buffers(
     window: int, negative: int, has_memory: bool, sizes: tuple[int, int, int]
 ) -> tuple[Any, ...]:
-    _, targets, columns = sizes
-    shape = targets // LINE, LINE
+    size, targets, columns = sizes
+    shape = STACK * math.ceil(targets / LINE / STACK), LINE
     arrays = aligned_zeros(*shape), aligned_zeros(2, *shape), aligned_zeros(targets + 1, columns)
-    room = _Room(np.float32(negative), *arrays)
+    room = _Room(np.float32(negative), (size, targets), *arrays)
     if not has_memory:
         return _run_bag, room
     return _run_memory, room, *new_buffers(window, negative, True, False, sizes)
@@ -102,7 +104,7 @@ def _run_memory(
     task: Task, documents: np.ndarray, room: _Room, products: Products, tiles: Weighing, means: Means
 ) -> None:
     _, targets, paragraphs = task.lookups
-    size, count, scores = documents.shape[1], targets.ids.shape[1], means.scores
+    size, scores = documents.shape[1], means.scores
     while True:
         first, last = claim(task.claimed, TILES_AT_ONCE, len(task.losses))
         if first == last:
@@ -122,13 +124,13 @@ def _run_memory(
                 if row >= 0:
                     span = start, _end_of(documents[tile], start)
                     _score_document(room, targets, paragraphs.rows[row], tile, span)
-                    _spread_scores(scores, room.scores, span, count)
+                    _spread_scores(scores, room, span)
             task.losses[tile, 0] = logistic(scores, used, tiles.weights, tiles.reach)
             task.losses[tile, 1] = tokens
             for start in range(size):
                 if paragraphs.ids[tile, start] >= 0:
                     span = start, _end_of(documents[tile], start)
-                    _gather_derivatives(room.scores, scores, span, count)
+                    _gather_derivatives(room, scores, span)
                     _pass_to_document(room, task, targets, paragraphs, tile, span)
             multiply_by_band(tiles.scores, scores, used, means.bands[BACKWARD], products.reach)
             pass_back(tiles.scores, used, products, task.lookups)
@@ -157,8 +159,7 @@ def _end_of(documents: np.ndarray, start: int) -> int:
 def _score_document(
     room: _Room, targets: Lookup, document: np.ndarray, tile: int, span: tuple[int, int]
 ) -> None:
-    count = targets.ids.shape[1]
-    for part in span, (count >> 1, count):
+    for part in span, room.negatives:
         for slot in range(part[0], part[1]):
             row, sums = np.uint32(targets.ids[tile, np.uint64(slot)]), simd.spread(0)
             for column in range(0, len(document), LANES):
@@ -174,7 +175,7 @@ def _pass_to_document(
     """Also adds to the targets' gradients, which a tile hands in once."""
     gradients, count, own = room.gradients, targets.ids.shape[1], paragraphs.ids[tile, span[0]]
     set_row(gradients, count, np.float32(1), targets.rows, len(targets.rows) - 1)
-    for part in span, (count >> 1, count):
+    for part in span, room.negatives:
         for slot in range(part[0], part[1]):
             row = np.uint32(targets.ids[tile, np.uint64(slot)])
             prefetch_sum(targets.sums, task.thread, row)
@@ -193,25 +194,25 @@ def _pass_to_targets(room: _Room, task: Task, targets: Lookup, tile: int) -> Non
 
 
 @helper
-def _spread_scores(scores: np.ndarray, own: np.ndarray, span: tuple[int, int], count: int) -> None:
+def _spread_scores(scores: np.ndarray, room: _Room, span: tuple[int, int]) -> None:
     """Adds a document's scores to those of its centres, in `[target, centre]`."""
     for i in range(span[0], span[1]):
-        scores[i, i] += own[i // LINE, i % LINE]
-    for slot in range(count >> 1, count):
-        value = own[slot // LINE, slot % LINE]
+        scores[i, i] += room.scores[i // LINE, i % LINE]
+    for slot in range(room.negatives[0], room.negatives[1]):
+        value = room.scores[slot // LINE, slot % LINE]
         for i in range(span[0], span[1]):
             scores[np.uint64(slot), np.uint64(i)] += value
 
 
 @helper
 def _gather_derivatives(
-    own: np.ndarray, derivatives: np.ndarray, span: tuple[int, int], count: int
+    room: _Room, derivatives: np.ndarray, span: tuple[int, int]
 ) -> None:
     """The transpose of `_spread_scores`."""
     for i in range(span[0], span[1]):
-        own[i // LINE, i % LINE] = derivatives[i, i]
-    for slot in range(count >> 1, count):
+        room.scores[i // LINE, i % LINE] = derivatives[i, i]
+    for slot in range(room.negatives[0], room.negatives[1]):
         total = np.float32(0)
         for i in range(span[0], span[1]):
             total += derivatives[np.uint64(slot), np.uint64(i)]
-        own[slot // LINE, slot % LINE] = total
+        room.scores[slot // LINE, slot % LINE] = total

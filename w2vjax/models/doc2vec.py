@@ -23,10 +23,12 @@ from w2vjax.sampling.tiles import Targets, keep_probabilities
 from w2vjax.settings import setting
 from w2vjax.system.threads import thread_count
 from w2vjax.vectors import DocumentVectors, Vectors
-from w2vjax.vectors.documents import WordModel
 from w2vjax.vectors.vectors import frozen
+from w2vjax.vectors.word_model import WordModel
 
-TUNE = dict(rate=1, drate=1, decay=4.5, ddecay=4.5, acc=0.3, dacc=0.3, irate=1, iacc=0.01, idecay=4.5, steps=1)
+# So many tokens take so many epochs. Four times as many take half.
+_USUAL_TOKENS, _USUAL_EPOCHS, _LEAST_EPOCHS, _MOST_EPOCHS = 3_500_000, 8, 6, 40
+_DECAY = 4.5
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -62,22 +64,26 @@ class Doc2Vec(WindowModel):
         return read_keyed(source, ids, thread_count(workers), skip, reading)
 
     def examples_from(self, data: Any, workers: int | None = None) -> KeyedCorpus:
-        return self.read(super().examples_from(data))
+        return data if isinstance(data, KeyedCorpus) else self.read(super().examples_from(data))
+
+    def epochs_for(self, data: Any) -> int:
+        epochs = _USUAL_EPOCHS * (_USUAL_TOKENS / data.token_count) ** 0.5
+        return round(min(max(epochs, _LEAST_EPOCHS), _MOST_EPOCHS) / (1 + self._has_memory))
 
     @property
     def step_factor(self) -> float:
-        return TUNE["steps"]
+        return 0.5
 
     def tables(self, words: list[Any]) -> dict[str, Table]:
         size = self.vector_size
-        tables = {"output": Table(words, size, rate=TUNE["rate"], decay=TUNE["decay"], accumulator=TUNE["acc"])}
-        if self._has_memory:
-            tables["input"] = Table(words, size, spread=1 / size, rate=TUNE["irate"], decay=TUNE["idecay"], accumulator=TUNE["iacc"])
+        tables = {"output": Table(words, size, rate=0.6, decay=_DECAY)}
+        if self._has_memory:  # Slow contexts leave the topic for the document's row to learn.
+            tables["input"] = Table(words, size, spread=1 / size, rate=0.15, decay=10)
         return tables
 
     def tables_for(self, data: Any) -> dict[str, Table]:
         count, size = len(self.examples_from(data).keys), self.vector_size
-        documents = Table(count, size, spread=1 / size, rate=TUNE["drate"], decay=TUNE["ddecay"], accumulator=TUNE["dacc"])
+        documents = Table(count, size, spread=1 / size, decay=_DECAY)
         return {"paragraphs": documents} | self.tables(data.words)
 
     def batches(self, data: Any, context: Context) -> Batches:

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import numpy.typing as npt
@@ -10,22 +10,10 @@ import numpy.typing as npt
 from w2vjax.vectors.keys import Key
 from w2vjax.vectors.texts import Text, TextVectors
 from w2vjax.vectors.vectors import Vectors
+from w2vjax.vectors.word_model import WordModel
 
 if TYPE_CHECKING:  # It imports numba.
     from w2vjax.vectors.inference import Inference
-
-
-class WordModel(NamedTuple):
-    """How a document's vector predicts words. The arrays but `centre` have a row for each."""
-
-    words: list[Key]
-    negative: int
-    window: int  # 0 without contexts.
-    centre: np.ndarray  # What was taken from every document's row.
-    outputs: np.ndarray
-    inputs: np.ndarray  # Empty without contexts.
-    kept_shares: np.ndarray  # By subsampling.
-    noise: np.ndarray  # The chance of being drawn as a negative.
 
 
 class DocumentVectors(TextVectors):
@@ -52,4 +40,4 @@ class DocumentVectors(TextVectors):
     def _inference(self) -> "Inference":
         from w2vjax.vectors.inference import Inference
 
-        return Inference(self.vectors, *self.model)
+        return Inference(self.vectors, self.model)

@@ -22,7 +22,7 @@ from w2vjax.vectors.texts import Text
 from w2vjax.vectors.vectors import Vectors
 
 _TOKENS_AT_ONCE = 2**16
-TUNE = dict(a=1e-3, tf=1, unit=0)
+_COMMON_SHARE = 1e-3
 
 
 class Texts(NamedTuple):
@@ -74,22 +74,22 @@ class Embedder(abc.ABC):
 
 
 class WeightedMeans(Embedder):
-    """A word of frequency p weighs `a / (a + p)` (Arora, Liang and Ma 2017)."""
+    """A word with the share p of the corpus weighs `a / (a + p)` (Arora, Liang and Ma 2017), times
+    the root of its count in the text.
+    """
 
     def __init__(self, vectors: Vectors, counts: np.ndarray) -> None:
         self._vectors, self.vector_size = vectors, vectors.vector_size
-        shares = counts / max(counts.sum(), 1)
-        self._weights = (TUNE["a"] / (TUNE["a"] + shares)).astype(np.float32)
+        shares = np.append(counts, 0) / max(counts.sum(), 1)  # The last is for unseen words.
+        self._weights = (_COMMON_SHARE / (_COMMON_SHARE + shares)).astype(np.float32)
 
     def _look_up(self, words: list[Key]) -> tuple[np.ndarray, Any]:
-        known = sorted((x for x in range(len(words)) if words[x] in self._vectors), key=lambda x: str(words[x]))
-        keys = [words[x] for x in known]
-        rows = np.array([self._vectors.key_to_index.get(key, -1) for key in keys], np.int64)
-        numbers = np.full(len(words), -1)
+        known = [place for place, word in enumerate(words) if word in self._vectors]
+        known.sort(key=lambda place: str(words[place]))  # Then no other text moves a sum's terms.
+        keys, numbers = [words[place] for place in known], np.full(len(words), -1)
         numbers[known] = range(len(known))
-        table = self._vectors[keys]
-        table = unit_rows(table) if TUNE["unit"] else table
-        return numbers, table * np.where(rows < 0, 1, self._weights[rows])[:, None]
+        rows = [self._vectors.key_to_index.get(key, -1) for key in keys]
+        return numbers, self._vectors[keys] * self._weights[rows, None]
 
     def _embed(self, texts: Texts, table: Any) -> np.ndarray:
         from scipy import sparse
@@ -97,5 +97,5 @@ class WeightedMeans(Embedder):
         shape = len(texts.offsets) - 1, len(table)
         bags = sparse.csr_array((np.ones(len(texts.tokens), np.float32), *texts), shape)
         bags.sum_duplicates()
-        bags.data **= TUNE["tf"]
+        np.sqrt(bags.data, out=bags.data)
         return unit_rows(bags @ table)

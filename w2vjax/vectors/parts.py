@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from w2vjax.vectors.classifier import TextClassifier
-from w2vjax.vectors.documents import DocumentVectors, WordModel
+from w2vjax.vectors.documents import DocumentVectors
 from w2vjax.vectors.gaussian import GaussianVectors
 from w2vjax.vectors.language_model import LanguageModel, Network
 from w2vjax.vectors.ngrams import Subwords
 from w2vjax.vectors.senses import Clusters, SenseVectors
 from w2vjax.vectors.subwords import SubwordVectors
 from w2vjax.vectors.vectors import Vectors
+from w2vjax.vectors.word_model import WordModel
 
 _CLASSIFIER_ARRAYS = ("rows", "outputs", "label_counts", "buckets", "usage")
 _DOCUMENT_ARRAYS = ("centre", "outputs", "inputs", "kept_shares", "noise")

@@ -1,5 +1,6 @@
 """Vectors that cover unseen words too, through fastText's character n-grams."""
 
+import dataclasses
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -40,6 +41,10 @@ class SubwordVectors(Vectors):
             table.dense(slice(0, table.buckets)), requirements=["O", "W"]
         )
         return self._copied_into(copy)
+
+    def _turned(self, matrix: np.ndarray) -> "SubwordVectors":
+        subwords = dataclasses.replace(self.subwords, rows=self.subwords.rows @ matrix)
+        return SubwordVectors(self.index_to_key, self.vectors @ matrix, subwords)
 
     def _rows(self, keys: Sequence[Any]) -> np.ndarray:
         unseen = np.array([key in self and key not in self.key_to_index for key in keys], bool)

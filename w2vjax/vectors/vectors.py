@@ -11,6 +11,7 @@ import numpy as np
 import numpy.typing as npt
 
 from w2vjax.errors import InputError
+from w2vjax.vectors.aligning import rotation
 from w2vjax.vectors.keys import Key, UnknownKeyError, is_key, plain_keys
 from w2vjax.vectors.query import Query, Terms, several
 from w2vjax.vectors.search import best_rows, cosine, inverse_norms, nearest, unit_rows
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 Neighbours = list[tuple[Key, float]]
 
 _KEYS_SHOWN = 8
+_MOST_ANCHORS = 30_000  # The commonest, whose vectors are the surest.
 
 
 class Vectors:
@@ -206,6 +208,24 @@ class Vectors:
         totals = bags @ (unit_rows(rows) if pre_normalize else rows)
         return totals / np.maximum(bags @ known, 1)[:, None]
 
+    def aligned_to(self, other: "Vectors", anchors: Iterable[Any] | None = None) -> "Vectors":
+        """A copy, rotated so that the keys which both have point as nearly alike as they can.
+
+        `anchors` are the keys to go by, or pairs of a key here and a key there.
+        """
+        if not isinstance(other, Vectors):
+            raise InputError(f"aligned_to takes vectors, such as run.vectors, not {other!r:.60}.")
+        if anchors is None:
+            anchors = [key for key in self if key in other.key_to_index][:_MOST_ANCHORS]
+        pairs = [(x, x) if is_key(x) else x for x in several(anchors, "anchors")]
+        if len(pairs) < (least := min(self.vector_size, other.vector_size)):
+            raise InputError(
+                f"Aligning {least} dimensions takes as many keys in common, or anchors, and there "
+                f"are {len(pairs)}."
+            )
+        own, others = zip(*pairs, strict=True)
+        return self._turned(rotation(self[own], other[others]))
+
     def export(self, path: "StrPath", format: str, *, overwrite: bool = False) -> None:
         """Writes `word2vec`, `word2vec-binary`, `glove`, `fasttext` or `projector` files."""
         from w2vjax.vectors.exporting import exporting
@@ -251,6 +271,9 @@ class Vectors:
         # gensim saves keys by falling count, and makes up these same counts when it loads a file.
         keyed_vectors.expandos["count"] = np.arange(len(self), 0, -1)
         return keyed_vectors
+
+    def _turned(self, matrix: np.ndarray) -> "Vectors":
+        return Vectors(self.index_to_key, frozen(self.vectors @ matrix))
 
     def _rows(self, keys: Sequence[Any]) -> np.ndarray:
         return self.vectors[[self.get_index(key) for key in keys]]
