@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from w2vjax.models import SkipGram as SkipGram
     from w2vjax.models import WordRank as WordRank
     from w2vjax.recipes.batches import batches as batches
+    from w2vjax.recipes.changes import changes as changes
     from w2vjax.recipes.evaluate import evaluate as evaluate
     from w2vjax.recipes.train import train as train
     from w2vjax.run import Run as Run
@@ -48,6 +49,7 @@ _HOMES = {
     "Vectors": "vectors",
     "WordRank": "models",
     "batches": "recipes.batches",
+    "changes": "recipes.changes",
     "evaluate": "recipes.evaluate",
     "init": "training.steps",
     "load": "loading",

@@ -1,7 +1,8 @@
-"""Pictures of words among their neighbours, and of a run's losses."""
+"""Pictures of words among their neighbours, of changed words, and of a run's losses."""
 
 import io
 import itertools
+import logging
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -26,7 +27,7 @@ from w2vjax.vectors import Key, Vectors
 from w2vjax.vectors.keys import printable
 from w2vjax.vectors.search import unit_rows
 
-MAX_POINTS = 500
+MAX_POINTS, MAX_BARS = 500, 100
 FORMATS = ("png", "svg", "pdf", "jpg", "jpeg")
 
 # Paul Tol's "muted" scheme, whose colours people with colour blindness can tell apart.
@@ -44,18 +45,22 @@ class Plot(Figure):
 
     def save(self, path: StrPath, overwrite: bool = False) -> None:
         """Writes a PNG, SVG, PDF or JPEG file, as its name says."""
-        path = output_path(path)
-        kind = path.suffix.lower().removeprefix(".")
-        if kind not in FORMATS:
-            raise InputError(f"{path}: a plot's name must end in .{', .'.join(FORMATS)}.")
-        check_file(path, overwrite)
+        path = checked_path(path, overwrite)
         with atomic_file(path) as file:
-            self.savefig(file, format=kind, dpi=150, bbox_inches="tight")
+            self.savefig(file, format=path.suffix[1:].lower(), dpi=150, bbox_inches="tight")
 
     def _repr_png_(self) -> bytes:
         image = io.BytesIO()
         self.savefig(image, format="png", bbox_inches="tight")
         return image.getvalue()
+
+
+def checked_path(path: StrPath, overwrite: bool) -> Path:
+    path = output_path(path)
+    if path.suffix[1:].lower() not in FORMATS:
+        raise InputError(f"{path}: a plot's name must end in .{', .'.join(FORMATS)}.")
+    check_file(path, overwrite)
+    return path
 
 
 def plot_words(vectors: Vectors, words: Key | Iterable[Key], topn: int = 8) -> Plot:
@@ -85,12 +90,7 @@ def plot_words(vectors: Vectors, words: Key | Iterable[Key], topn: int = 8) -> P
         axes.plot(*ends, color=colours[group], alpha=0.18, linewidth=0.8, zorder=1)
     is_chosen = np.arange(len(groups)) < len(chosen)
     axes.scatter(points[:, 0], points[:, 1], c=colours, s=np.where(is_chosen, 60, 16), zorder=2)
-    texts = list(map(printable, groups))
-    style: dict[str, Any] = {
-        "parse_math": False,
-        "usetex": False,
-        "fontfamily": _fonts_for("".join(texts)),
-    }
+    texts, style = _as_labels(groups)
     labels = [
         axes.annotate(text, point, (0, 0), textcoords="offset points", color=colour, **style)
         for text, point, colour in zip(texts, points, colours, strict=True)
@@ -98,6 +98,36 @@ def plot_words(vectors: Vectors, words: Key | Iterable[Key], topn: int = 8) -> P
     for label in labels[: len(chosen)]:
         label.set(fontweight="bold", fontsize=13)
     _spread(figure, axes, labels)
+    return figure
+
+
+def plot_changes(changes: Sequence[Any], names: tuple[str, str] = ("A", "B")) -> Plot:
+    """Draws a bar for each `Change`, between the word's neighbours in two corpora so named."""
+    if not 1 <= len(changes) <= MAX_BARS:
+        raise InputError(f"A plot holds 1 to {MAX_BARS} changed words, not {len(changes):,}.")
+    columns = [
+        [f"Neighbours in {names[0]}", *(", ".join(map(str, x.neighbours_a)) for x in changes)],
+        ["", *(x.word for x in changes)],
+        [f"Neighbours in {names[1]}", *(", ".join(map(str, x.neighbours_b)) for x in changes)],
+    ]
+    texts, style = _as_labels(itertools.chain(*columns))
+    figure = Plot(figsize=(3, 0.3 * len(changes) + 0.9))
+    axes = figure.add_axes((0, 0, 1, 1), yticks=[], ylim=(len(changes) + 0.6, -0.5))
+    axes.set_xlabel("Change and its noise; grey is not significant")
+    axes.spines[["top", "left", "right"]].set_visible(False)
+    axes.barh(
+        range(1, len(changes) + 1),
+        [x.change for x in changes],
+        xerr=[x.noise for x in changes],
+        color=["#88CCEE" if x.significant else "#DDDDDD" for x in changes],
+        error_kw={"ecolor": "#777777", "linewidth": 1},
+    )
+    style |= {"transform": axes.get_yaxis_transform(), "va": "center"}
+    places = [(-0.03, "right", _COLOURS[0]), (0.02, "left", "black"), (1.03, "left", _COLOURS[1])]
+    cells = itertools.product(places, range(len(changes) + 1))
+    for ((x, side, colour), row), text in zip(cells, texts, strict=True):
+        weight = "bold" if row == 0 or colour == "black" else "normal"
+        axes.text(x, row, text, ha=side, color=colour, fontweight=weight, **style)
     return figure
 
 
@@ -152,9 +182,23 @@ def _spread(figure: Figure, axes: Axes, labels: list[Annotation]) -> None:
         taken = np.concatenate([taken, [tried[best][1]]])
 
 
-def _fonts_for(text: str) -> list[str]:
-    """Matplotlib's own font, then installed ones for the letters that it lacks, such as Chinese."""
-    families, missing = [], set(map(ord, text))
+def _as_labels(keys: Iterable[Key]) -> tuple[list[str], dict[str, Any]]:
+    """The texts, and a style that keeps them text. Matplotlib would warn of each missing letter."""
+    texts = list(map(printable, keys))
+    families, missing = _fonts_for("".join(texts))
+    if missing:
+        logging.getLogger(__name__).warning(
+            f"No installed font has letters such as {chr(min(missing))!r}, so the plot shows boxes. "
+            "Install one, such as Noto Sans, and delete Matplotlib's fontlist file."
+        )
+    boxes = dict.fromkeys(missing, "□")
+    style = {"parse_math": False, "usetex": False, "fontfamily": families or ["sans-serif"]}
+    return [text.translate(boxes) for text in texts], style
+
+
+def _fonts_for(text: str) -> tuple[list[str], set[int]]:
+    """Matplotlib's own font, installed ones for letters that it lacks, and what they all lack."""
+    families, missing = [], set(map(ord, text + "□"))
     default = font_manager.findfont(font_manager.FontProperties())
     for path in itertools.chain(
         [default], (font.fname for font in font_manager.fontManager.ttflist)
@@ -166,4 +210,4 @@ def _fonts_for(text: str) -> list[str]:
             if covered := missing & font.get_charmap().keys():
                 families.append(font.family_name)
                 missing -= covered
-    return families or ["sans-serif"]
+    return families, missing

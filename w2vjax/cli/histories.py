@@ -43,4 +43,6 @@ def _items(line: str, known: Container[Key]) -> list[Key]:
     cells = [bare or quoted.replace('""', '"') for quoted, bare in _QUOTED_OR_BARE.findall(line)]
     splits = [line.split("\t"), cells, line.split(";"), line.split()]
     options = [[typed_key(x.strip(), known) for x in split if x.strip()] for split in splits]
-    return max(options, key=lambda items: (sum(len(str(x)) for x in items if x in known), len(items)))
+    return max(
+        options, key=lambda items: (sum(len(str(x)) for x in items if x in known), len(items))
+    )

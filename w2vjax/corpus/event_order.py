@@ -46,7 +46,9 @@ class EventOrder:
         if self._are_times:
             return self._seconds(values.cast(pa.string()), cells)
         if numbers is None:
-            odd = (x for place, x in enumerate(cells) if _numbers(values[place : place + 1]) is None)
+            odd = (
+                x for place, x in enumerate(cells) if _numbers(values[place : place + 1]) is None
+            )
             raise InputError(f"The column for --order_by has {next(odd)!r:.60} among numbers.")
         return numbers
 

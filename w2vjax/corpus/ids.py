@@ -24,7 +24,9 @@ def tally(ids: np.ndarray, counts: np.ndarray) -> None:
             counts[word] += 1
 
 
-def renumber(ids: np.ndarray, new_ids: np.ndarray, after_break: bool, keeps_empty: bool) -> np.ndarray:
+def renumber(
+    ids: np.ndarray, new_ids: np.ndarray, after_break: bool, keeps_empty: bool
+) -> np.ndarray:
     """Maps ids in place. Words whose new id is negative go, and so may empty documents."""
     return ids[: _renumber(ids, new_ids, after_break, keeps_empty)]
 

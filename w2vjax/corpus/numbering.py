@@ -45,7 +45,9 @@ def number_text(parts: Iterable[Part], tokenizer: str, workers: int) -> Numbered
     return Numbered(ids, scanner.words(), counts)
 
 
-def number_documents(documents: Iterable[Any], tokenizer: str | Tokenizer, workers: int) -> Numbered:
+def number_documents(
+    documents: Iterable[Any], tokenizer: str | Tokenizer, workers: int
+) -> Numbered:
     """With exactly one `BREAK` for each string or list of tokens, also for an empty one."""
     blanks, documents = 0, iter(documents)
     for first in documents:

@@ -74,7 +74,9 @@ def _require_two_words(corpus: Numbered, reading: Reading, size: int) -> None:
         )
 
 
-def _renumbered(pieces: Iterable[np.ndarray], new_ids: np.ndarray, keeps_empty: bool) -> Iterator[np.ndarray]:
+def _renumbered(
+    pieces: Iterable[np.ndarray], new_ids: np.ndarray, keeps_empty: bool
+) -> Iterator[np.ndarray]:
     after_break = True
     for piece in pieces:
         if len(kept := renumber(piece, new_ids, after_break, keeps_empty)):

@@ -101,7 +101,12 @@ def _run_bag(task: Task, documents: np.ndarray, room: _Room) -> None:
 
 @kernel
 def _run_memory(
-    task: Task, documents: np.ndarray, room: _Room, products: Products, tiles: Weighing, means: Means
+    task: Task,
+    documents: np.ndarray,
+    room: _Room,
+    products: Products,
+    tiles: Weighing,
+    means: Means,
 ) -> None:
     _, targets, paragraphs = task.lookups
     size, scores = documents.shape[1], means.scores
@@ -205,9 +210,7 @@ def _spread_scores(scores: np.ndarray, room: _Room, span: tuple[int, int]) -> No
 
 
 @helper
-def _gather_derivatives(
-    room: _Room, derivatives: np.ndarray, span: tuple[int, int]
-) -> None:
+def _gather_derivatives(room: _Room, derivatives: np.ndarray, span: tuple[int, int]) -> None:
     """The transpose of `_spread_scores`."""
     for i in range(span[0], span[1]):
         room.scores[i // LINE, i % LINE] = derivatives[i, i]

@@ -104,7 +104,10 @@ def new_buffers(
 ) -> tuple[Products, Weighing, Means | None]:
     """`sizes` are a tile's centres and targets, and the tables' columns."""
     (size, targets, _), reach = sizes, min(window, MAX_REACH)
-    weights, distances = aligned_zeros(2, targets, size), distance_weights(window, size, ahead).T.copy()
+    weights, distances = (
+        aligned_zeros(2, targets, size),
+        distance_weights(window, size, ahead).T.copy(),
+    )
     products = new_products(FULL_REACH if tree else int(reach), *sizes)
     tiles = Weighing(
         negative=int(negative),

@@ -100,7 +100,9 @@ class Doc2Vec(WindowModel):
 
         documents = batch["documents"]
         is_first = (batch["paragraphs"] >= 0)[:, :, None]
-        owned = is_first & (documents[:, :, None] == documents[:, None, :])  # [groups, rows, tokens]
+        owned = is_first & (
+            documents[:, :, None] == documents[:, None, :]
+        )  # [groups, rows, tokens]
         hidden, pairs = rows["paragraphs"], owned.astype(jnp.float32)
         targets = jnp.asarray(batch["output"])
         if self._has_memory:

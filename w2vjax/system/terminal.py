@@ -43,8 +43,7 @@ def progress_bar(unit: str, **options: Any) -> tqdm:
     return _Bar(
         file=_STREAM,
         unit=f" {unit}",
-        unit_scale=True,
         dynamic_ncols=_STREAM.isatty(),
         mininterval=0.2 if _STREAM.isatty() else 5,
-        **options,
+        **{"unit_scale": True} | options,
     )

@@ -1,0 +1,1 @@
+"""How far each word's use differs between two corpora."""
