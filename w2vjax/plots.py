@@ -188,7 +188,7 @@ def _as_labels(keys: Iterable[Key]) -> tuple[list[str], dict[str, Any]]:
     families, missing = _fonts_for("".join(texts))
     if missing:
         logging.getLogger(__name__).warning(
-            f"No installed font has letters such as {chr(min(missing))!r}, so the plot shows boxes. "
+            f"No installed font has letters such as {chr(min(missing))!r}, so boxes are drawn. "
             "Install one, such as Noto Sans, and delete Matplotlib's fontlist file."
         )
     boxes = dict.fromkeys(missing, "□")

@@ -80,7 +80,7 @@ class Run:
     @functools.cached_property
     def recommender(self) -> Recommender:
         model = self.settings.get("model", {})
-        shapes = {np.shape(self.tables.get(name)) for name in ("input", "output")}
+        shapes = {np.shape(self.tables.get(name, ())) for name in ("input", "output")}
         if model.get("loss") != "negative" or shapes != {self.vectors.vectors.shape}:
             raise InputError(
                 "Only a run of Classifier() predicts labels, and only one of skip-gram or CBOW "

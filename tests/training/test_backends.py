@@ -8,7 +8,7 @@ import jax
 import numpy as np
 import pytest
 
-from w2vjax import CBOW, Corpus, FastText, Gaussian, GloVe, SkipGram
+from w2vjax import CBOW, Corpus, Doc2Vec, FastText, Gaussian, GloVe, SkipGram
 from w2vjax.models import Context, rows
 from w2vjax.models.state import State
 from w2vjax.options import Training
@@ -33,6 +33,9 @@ WITH_KERNELS = {
     "glove": GloVe(vector_size=15, x_max=20),
     "glove-thinned": GloVe(vector_size=9, x_max=60, thinning=3),
     "glove-stems": GloVe(vector_size=32, x_max=100, stem_endings=True),
+    "next-items": SkipGram(vector_size=9, next_items=True, negative=3),
+    "doc2vec": Doc2Vec(vector_size=20),
+    "doc2vec-memory": Doc2Vec(vector_size=17, form="dm", window=11),
     "many-words": SkipGram(vector_size=12),  # A step touches few of them.
 }
 MODELS = WITH_KERNELS | {
@@ -53,7 +56,7 @@ def case(name):
     padded_first = np.argsort((chunk["output"] >= 0).all(1), kind="stable")
     batches = [sliced(chunk, padded_first[step]) for step in STEPS]
     state = State({}, {}, {}, {})
-    for key, table in model.tables(data.words).items():
+    for key, table in model.tables_for(data).items():
         state.tables[key] = random.normal(0, 0.3, (table.rows, table.width)).astype(np.float32)
         state.accumulators[key] = random.uniform(1, 2, table.rows).astype(np.float32)
         state.accumulators[key][1] = np.inf
@@ -96,7 +99,7 @@ class ReferenceOptimizer:
 @functools.cache
 def reference(name):
     model, data, batches, state = case(name)
-    tables, module = model.tables(data.words), model.module(data)
+    tables, module = model.tables_for(data), model.module(data)
     optimizers = {
         key: ReferenceOptimizer(table, state.tables[key], state.accumulators[key])
         for key, table in tables.items()
@@ -121,7 +124,7 @@ def run(backend, name):
 
 def on_kernel(name, workers, threads=None):
     model, data, batches, _ = case(name)
-    tables = model.tables(data.words)
+    tables = model.tables_for(data)
     with ThreadPoolExecutor(threads or workers) as pool, pytest.MonkeyPatch.context() as patch:
         patch.setattr(kernel, "_LEAST_SLOTS_PER_THREAD", 1)
         given = model.kernel(data), tables, SCHEDULE, batches[0], pool, workers
@@ -130,7 +133,7 @@ def on_kernel(name, workers, threads=None):
 
 def xla_backend(name, devices, pool=None, first=0, with_numba=True):
     model, data, batches, _ = case(name)
-    given = model, model.tables(data.words), None, SCHEDULE, 0, jax.devices()[:devices], pool, 2
+    given = model, model.tables_for(data), None, SCHEDULE, 0, jax.devices()[:devices], pool, 2
     if not with_numba:  # As for a loss with layers.
         return xla.Split(xla.Setup(*given), batches[first], layers={})
     return xla.xla_backend(xla.Setup(*given), batches[first], split=False)
@@ -144,7 +147,8 @@ def on_xla(name, devices, **options):
 def assert_matches_reference(result, name, tolerance=1e-4):
     close = functools.partial(np.testing.assert_allclose, rtol=2 * tolerance, atol=tolerance)
     jax.tree.map(close, result, reference(name))
-    before, after = case(name)[3].tables["input"], result[0]["input"]
+    key = min(result[0])  # "input", where there is one.
+    before, after = case(name)[3].tables[key], result[0][key]
     assert np.abs(after - before).max() > 0.01
     np.testing.assert_array_equal(after[1], before[1])
 
@@ -173,7 +177,7 @@ def test_huge_values_do_not_overflow_the_kernels_sums(name):
     """The gradient is then too short, but still points the way that autodiff's does."""
     model, data, (batch, *_), state = case(name)
     huge = state._replace(tables={key: 900 * np.sign(x) for key, x in state.tables.items()})
-    tables = model.tables(data.words)
+    tables = model.tables_for(data)
     backend = kernel.KernelBackend(model.kernel(data), tables, SCHEDULE, batch, None, 1)
     backend.load(huge, STEPS_DONE)
     backend.step(backend.stage(batch))

@@ -37,3 +37,12 @@ def test_a_lone_word_can_be_drawn_but_not_a_crowd(vectors, tmp_path):
         figure.save(tmp_path / "plot.doc")
     with pytest.raises(InputError, match="1 to 500 words"):
         plot_words(vectors, vectors.index_to_key)
+
+
+@pytest.mark.filterwarnings("error")
+def test_letters_without_a_font_get_one_line(tmp_path, caplog):
+    unassigned = Vectors(["\U00050000", "x\U00050001", "y"], np.eye(3))
+    plot_words(unassigned, "y").save(tmp_path / "plot.png")
+    (message,) = caplog.messages
+    assert message.startswith("No installed font")
+    assert "\n" not in message

@@ -40,8 +40,9 @@ def measures(by_split: np.ndarray) -> Measures:
     # ways to pair four halves are alike, and one split's change has 3/4 of the contrast's variance.
     # All splits see the same text, so their mean is not taken to be any surer.
     own = 0.75 * np.mean(((a1_b1 + a2_b2 - a1_b2 - a2_b1) / 2) ** 2, 0)
-    order, pooled = np.argsort((1 - likeness).prod(0), kind="stable"), np.empty(len(own))
-    pooled[order] = ndimage.uniform_filter1d(own[order], _POOLED_WORDS)  # Over like words.
+    # It is pooled over words that are as steady, by a measure that chance does not tie to change.
+    order, pooled = np.argsort(by_split.mean((0, 1)), kind="stable"), np.empty(len(own))
+    pooled[order] = ndimage.uniform_filter1d(own[order], _POOLED_WORDS)
     noise = np.sqrt(np.maximum(pooled, (pooled + own) / 2).clip(1e-12))
     chances = stats.false_discovery_control(stats.norm.sf(change / noise))
     return Measures(change, noise, chances < FALSE_DISCOVERIES)

@@ -51,7 +51,7 @@ def main(arguments: list[str]) -> None:
 
 
 def _answering(path: str) -> Callable[[bytes], bytes]:
-    topn = _TOPN.value
+    topn: Any = _TOPN.value
     if Run.exists(path) and Run.load_settings(path)["model"].get("loss") == "negative":
         if _THRESHOLD.present:
             raise InputError(

@@ -1,5 +1,6 @@
 """The one rule by which every kind of table gives up its column of text."""
 
+import itertools
 import logging
 import numbers
 import re
@@ -39,10 +40,13 @@ def choose_columns(
             place = _only([free[n] for n in found], names, table, "text_column", "of text")
         if len(names) > 1:
             logging.getLogger(__name__).info("%s: reading the column %r.", table, names[place])
-    if place in others:
-        other = list(parsing.other_columns)[others.index(place)]
-        raise InputError(f"{table}: --text_column and --{other} must differ.")
-    return [place, *others]
+    places, settings = [place, *others], ["text_column", *parsing.other_columns]
+    for (one, first), (other, second) in itertools.combinations(
+        zip(places, settings, strict=True), 2
+    ):
+        if one == other:
+            raise InputError(f"{table}: --{first} and --{second} must differ.")
+    return places
 
 
 def _place(names: Sequence[Any], table: str, setting: str, wanted: str | int) -> int:

@@ -14,22 +14,28 @@ _MONTH_FIRST, _DAY_FIRST = range(2)
 _DATES = [
     ("%m %d %y", "%d %m %y"),  # Before %Y, which would take 24 for a year of the first century.
     ("%m %d %Y", "%d %m %Y"),
-    *((form, form) for form in ("%Y %m %d", "%d %b %y", "%d %b %Y", "%b %d %Y", "%Y %m", "")),
+    *((form, form) for form in ("%Y %m %d", "%d %b %y", "%d %b %Y", "%b %d %Y", "%Y %m")),
 ]
-_TIMES = (" %H:%M:%S", " %H:%M", " %I:%M:%S %p", " %I:%M %p", "")
+_TIMES = (" %H:%M:%S", " %H:%M", " %I:%M:%S %p", " %I:%M %p")
+_FORMS = [
+    *((one + time, other + time) for one, other in _DATES for time in (*_TIMES, "")),
+    *((time.strip(), time.strip()) for time in _TIMES),
+]
+_SHORT_YEAR = r"^\d\d[-/.]\d\d?[-/.]\d\d( |$)"
 _ZONED = pa.timestamp("ns", "UTC")
 
 
 class EventOrder:
     """Gives two numbers for each cell, which `sortings` can put in order once all were seen.
 
-    For a number they are its high and low part, which lose no digit. For a time they are its seconds
-    with the month first and with the day first, as 3/4/2011 alone does not say which is meant.
+    For a number they are its high and low part, which lose no digit. For a time they are its
+    seconds with the month first and with the day first, as 3/4/2011 alone does not say which.
     """
 
     def __init__(self, day_first: bool | None) -> None:
         self._readings = {_MONTH_FIRST, _DAY_FIRST} if day_first is None else {int(day_first)}
         self._are_times: bool | None = None
+        self._is_told, self._has_short_years = day_first is not None, False
 
     def keys(self, cells: Sequence[Any]) -> np.ndarray:
         try:
@@ -56,19 +62,27 @@ class EventOrder:
         """For each reading that fits every cell, the keys for `np.lexsort`."""
         if not self._are_times:
             return [[keys[:, 1], keys[:, 0]]]
+        if self._has_short_years and _DAY_FIRST in self._readings and not self._is_told:
+            raise InputError(
+                "Dates such as 13/04/11 for --order_by can be read with the day or the year first. "
+                "Give --day_first or --noday_first, or else write the years in full."
+            )
         is_unambiguous = np.array_equal(*keys.T)
         return [[keys[:, reading]] for reading in self._readings][: 1 if is_unambiguous else 2]
 
     def _seconds(self, texts: pa.Array, cells: Sequence[Any]) -> np.ndarray:
         encoded = texts.dictionary_encode()
+        self._has_short_years |= pc.any(pc.match_substring_regex(texts[:99], _SHORT_YEAR)).as_py()
         seconds = _iso_seconds(encoded.dictionary)
         keys = _local_seconds(encoded.dictionary) if seconds is None else np.stack([seconds] * 2, 1)
         keys = keys[encoded.indices.to_numpy()]
         unfit = np.isnan(keys[:, sorted(self._readings)])
         self._readings -= set(np.flatnonzero(np.isnan(keys).any(axis=0)).tolist())
         if not self._readings:
+            places = np.flatnonzero(unfit[:, unfit.argmax(axis=0).argmax()]).tolist()
+            odd = next((x for x in places if _iso_seconds(texts[x : x + 1]) is None), places[0])
             raise InputError(
-                f"The column for --order_by has {cells[unfit.argmax(axis=0).max()]!r:.60}, which "
+                f"The column for --order_by has {cells[odd]!r:.60}, which "
                 "is no number, and no time that fits the others and --day_first. Write times as "
                 "2011-03-04 15:30:00."
             )
@@ -107,11 +121,10 @@ def _local_seconds(texts: pa.Array) -> np.ndarray:
     """`[texts, 2]` with NaN where a reading does not fit."""
     texts = pc.replace_substring_regex(texts, r"[-/., ]+", " ")
     keys = np.full((len(texts), 2), np.nan)
-    for forms in _DATES:
-        for time in _TIMES:
-            if not len(left := np.flatnonzero(np.isnan(keys).all(axis=1))):
-                return keys
-            for reading, date in enumerate(forms):
-                found = pc.strptime(texts.take(left), (date + time).strip(), "s", True)
-                keys[left, reading] = found.cast(pa.int64()).to_numpy(zero_copy_only=False)
+    for forms in _FORMS:
+        if not len(left := np.flatnonzero(np.isnan(keys).all(axis=1))):
+            break
+        for reading, form in enumerate(forms):
+            found = pc.strptime(texts.take(left), form, "s", error_is_null=True)
+            keys[left, reading] = found.cast(pa.int64()).to_numpy(zero_copy_only=False)
     return keys

@@ -70,7 +70,7 @@ class _Table:
         is_whole = (events["item"] >= 0) & (events["group"] > 0)
         if self._order:
             is_whole &= _mapped(lambda cell: str(cell).strip() not in _UNKNOWN, times, bool)
-        self.left_out += np.count_nonzero(~is_whole)
+        self.left_out += int(np.count_nonzero(~is_whole))
         if not len(events := events[is_whole]):
             return
         if self._order:

@@ -19,7 +19,7 @@ def cell_as_key(cell: Any, setting: str) -> str | int | None:
     if str(cell) in ("None", "nan", "<NA>"):
         return None
     # pandas makes floats of whole numbers beside a gap.
-    if isinstance(cell, numbers.Real) and abs(cell) < _EXACT_FLOATS and cell % 1 == 0:
+    if isinstance(cell, numbers.Real) and abs(float(cell)) < _EXACT_FLOATS and cell % 1 == 0:
         return int(float(cell))
     raise InputError(
         f"An id is a string or a whole number, but {setting} gives {cell!r:.60}. If a program has "

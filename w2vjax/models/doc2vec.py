@@ -57,7 +57,7 @@ class Doc2Vec(WindowModel):
         """Reads documents once, for `train`, `batches` and `module`.
 
         Args:
-            source: What `Corpus.read` takes, a dict from ids to texts, or gensim's tagged documents.
+            source: What `Corpus.read` takes, a dict from ids to texts, or `TaggedDocument`s.
             ids: A string or a whole number for each document.
             **reading: The fields of `Keying`. `workers` and `skip` are as in `Corpus.read`.
         """

@@ -120,7 +120,8 @@ def _train_all(
         corpus = whole if has_block is None else half_of(whole, has_block)
         shared = {"epochs": settings.epochs, "seed": seeds[number], "workers": workers // at_once}
         job, tables = Job(Training(progress=False, **shared)), model.tables(corpus.words)
-        rows = sum(fit(model, corpus, tables, job, Extras()).state.tables.values())
+        values = fit(model, corpus, tables, job, Extras()).state.tables
+        rows = values["input"] + values["output"]  # The sum is less noisy than either.
         bar.update()
         return Vectors(corpus.words, rows - tables["input"].centre(rows))
 
@@ -143,6 +144,6 @@ def _directions(vectors: Vectors, words: list[Key]) -> np.ndarray:
 def _neighbours(
     vectors: Vectors, corpus: Corpus, words: list[Key], settings: Comparing
 ) -> list[list[Key]]:
-    common = min(np.count_nonzero(corpus.counts >= settings.min_count), _NEIGHBOURS_AMONG)
-    found = vectors.most_similar_many(words, _NEIGHBOURS, restrict_vocab=int(common))
+    common = min(int(np.sum(corpus.counts >= settings.min_count)), _NEIGHBOURS_AMONG)
+    found = vectors.most_similar_many(words, _NEIGHBOURS, restrict_vocab=common)
     return [[key for key, _ in pairs] for pairs in found]

@@ -9,7 +9,7 @@ import numpy as np
 
 from w2vjax.corpus.tables import column_names
 from w2vjax.errors import InputError
-from w2vjax.vectors.keys import Key, typed_key
+from w2vjax.vectors.keys import Key, is_key, typed_key
 from w2vjax.vectors.query import several
 from w2vjax.vectors.search import best_rows
 from w2vjax.vectors.vectors import Neighbours, Vectors
@@ -48,7 +48,9 @@ class Recommender:
         keys, known = self._vectors.index_to_key, self._vectors.key_to_index
         rows, unknown = [], []
         for history in several(histories, "histories"):
-            items = several(history, "each history")
+            if is_key(history):
+                raise InputError(f"each history must be a list, such as [{history!r:.60}].")
+            items = list(history)
             found = [known.get(x) if x in known else self._respelt(x) for x in items]
             unknown += [item for item, row in zip(items, found, strict=True) if row is None]
             rows.append([row for row in found if row is not None])

@@ -61,7 +61,7 @@ def put_together(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> 
         return _classifier(keys, description, arrays)
     matrix = arrays["vectors"]
     if description["kind"] == "documents":
-        fields = {name: arrays[name] for name in _DOCUMENT_ARRAYS}
+        fields: dict[str, Any] = {name: arrays[name] for name in _DOCUMENT_ARRAYS}
         fields |= {name: description[name] for name in ("negative", "window")}
         words = json.loads(arrays["words"].tobytes())
         return DocumentVectors(keys, matrix, WordModel(words, **fields))
