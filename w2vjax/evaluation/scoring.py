@@ -12,7 +12,7 @@ from w2vjax.evaluation.columns import Columns
 from w2vjax.evaluation.reading import Analogies, WordPairs, read_set
 from w2vjax.evaluation.report import Accuracy, AnalogyScore, Report, SimilarityScore
 from w2vjax.storage.files import StrPath
-from w2vjax.vectors import SenseVectors, TextClassifier, Vectors
+from w2vjax.vectors import DocumentVectors, SenseVectors, TextClassifier, Vectors
 from w2vjax.vectors.keys import Key, folded
 from w2vjax.vectors.search import unit_rows
 
@@ -67,6 +67,7 @@ def score_sets(
     sets: dict[str, Analogies | WordPairs],
     restrict_vocab: int | None = ANALOGY_VOCABULARY,
 ) -> Report:
+    vectors = vectors.words if isinstance(vectors, DocumentVectors) else vectors
     common, whole = _Scorer(vectors, restrict_vocab), _Scorer(vectors, None)
     return Report(
         {name: common.analogies(s) for name, s in sets.items() if isinstance(s, Analogies)},
