@@ -14,7 +14,7 @@ from w2vjax.caching.compiling import kernel
 from w2vjax.classifying.features import Dictionary, Hashing, features_of
 from w2vjax.classifying.vocabulary import Vocabulary, choose_words
 from w2vjax.corpus import BREAK
-from w2vjax.corpus.ids import new_spool, tally
+from w2vjax.corpus.ids import new_spools, tally
 from w2vjax.corpus.labels import PREFIX, Label, label_of, spelling
 from w2vjax.corpus.reading import Labelling
 from w2vjax.corpus.scanner import WordTable
@@ -115,7 +115,7 @@ def read_documents(
     known_words: Sequence[str] = (),
 ) -> Documents:
     """`pieces` are from `labelled_lines`. The `known_words` join the vocabulary in any case."""
-    text, digest = new_spool(np.uint8), xxhash.xxh3_128()
+    text, digest = new_spools(1, np.uint8)[0], xxhash.xxh3_128()
 
     def keep(lines: bytes) -> None:
         text.append(lines)
@@ -196,7 +196,7 @@ def _features(
     """The fields of `Documents` that come from listing each text's features."""
     words = vocabulary.words
     memory.require(16 * hashing.buckets, "Counting the n-grams", "Lower buckets.")
-    dictionary, ids = Dictionary.of(words), new_spool()
+    dictionary, ids = Dictionary.of(words), new_spools(1)[0]
     counts, sizes = np.zeros(len(words) + hashing.buckets, np.int64), [np.zeros(1, np.int64)]
     pieces = small_pieces(blocks, "The corpus")
     for features in in_order(

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from w2vjax.corpus.keys import UNKNOWN
 from w2vjax.errors import InputError
 
 _MONTH_FIRST, _DAY_FIRST = range(2)
@@ -37,25 +38,24 @@ class EventOrder:
         self._are_times: bool | None = None
         self._is_told, self._has_short_years = day_first is not None, False
 
-    def keys(self, cells: Sequence[Any]) -> np.ndarray:
-        try:
-            values = pa.array(cells)
-        except (pa.ArrowException, OverflowError):  # They are of several types.
-            values = pa.array(map(str, cells))
-        if pa.types.is_duration(values.type):
-            values = values.cast(pa.duration("ns")).cast(pa.int64())
-        elif not (pa.types.is_integer(values.type) or pa.types.is_floating(values.type)):
-            values = pc.utf8_trim_whitespace(_cast(values, pa.string()) or pa.array(["?"]))
-        numbers = None if self._are_times else _numbers(values)
+    def keys(self, cells: Sequence[Any]) -> tuple[np.ndarray, np.ndarray]:
+        """Which cells have a value, and the numbers of those."""
+        values = _as_array(cells)
+        is_known = values.is_valid()
+        if pa.types.is_string(values.type):
+            is_known = pc.and_(is_known, pc.invert(pc.is_in(values, pa.array(UNKNOWN))))
+        values = values.filter(is_known)
+        keys = self._keys(values) if len(values) else np.zeros((0, 2))
+        return is_known.to_numpy(zero_copy_only=False), keys
+
+    def _keys(self, values: pa.Array) -> np.ndarray:
         if self._are_times is None:
             self._are_times = _numbers(values[:1]) is None
         if self._are_times:
-            return self._seconds(values.cast(pa.string()), cells)
-        if numbers is None:
-            odd = (
-                x for place, x in enumerate(cells) if _numbers(values[place : place + 1]) is None
-            )
-            raise InputError(f"The column for --order_by has {next(odd)!r:.60} among numbers.")
+            return self._seconds(values.cast(pa.string()))
+        if (numbers := _numbers(values)) is None:
+            odd = next(x for n, x in enumerate(values) if _numbers(values[n : n + 1]) is None)
+            raise InputError(f"The column for --order_by has {odd.as_py()!r:.60} among numbers.")
         return numbers
 
     def sortings(self, keys: np.ndarray) -> list[list[np.ndarray]]:
@@ -70,7 +70,7 @@ class EventOrder:
         is_unambiguous = np.array_equal(*keys.T)
         return [[keys[:, reading]] for reading in self._readings][: 1 if is_unambiguous else 2]
 
-    def _seconds(self, texts: pa.Array, cells: Sequence[Any]) -> np.ndarray:
+    def _seconds(self, texts: pa.Array) -> np.ndarray:
         encoded = texts.dictionary_encode()
         self._has_short_years |= pc.any(pc.match_substring_regex(texts[:99], _SHORT_YEAR)).as_py()
         seconds = _iso_seconds(encoded.dictionary)
@@ -82,11 +82,25 @@ class EventOrder:
             places = np.flatnonzero(unfit[:, unfit.argmax(axis=0).argmax()]).tolist()
             odd = next((x for x in places if _iso_seconds(texts[x : x + 1]) is None), places[0])
             raise InputError(
-                f"The column for --order_by has {cells[odd]!r:.60}, which "
+                f"The column for --order_by has {texts[odd].as_py()!r:.60}, which "
                 "is no number, and no time that fits the others and --day_first. Write times as "
                 "2011-03-04 15:30:00."
             )
         return keys
+
+
+def _as_array(cells: Sequence[Any]) -> pa.Array:
+    """Of numbers, or else of strings."""
+    try:
+        values = pa.array(cells, from_pandas=True)
+        if pa.types.is_duration(values.type):
+            return values.cast(pa.duration("ns")).cast(pa.int64())
+        if pa.types.is_integer(values.type) or pa.types.is_floating(values.type):
+            return values
+        values = values.cast(pa.string())
+    except (pa.ArrowException, OverflowError, UnicodeError):  # They are of several types.
+        values = pa.array([str(cell).encode(errors="replace") for cell in cells], pa.string())
+    return pc.utf8_trim_whitespace(values)
 
 
 def _cast(values: pa.Array, kind: pa.DataType) -> pa.Array | None:

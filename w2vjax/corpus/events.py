@@ -6,15 +6,16 @@ the groups' names have to fit in memory, and the groups end up in the order of t
 
 import itertools
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+import operator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import xxhash
 
 from w2vjax.corpus.breaks import BREAK
-from w2vjax.corpus.ids import new_spool
-from w2vjax.corpus.keys import cell_as_key
+from w2vjax.corpus.ids import new_spools
+from w2vjax.corpus.keys import UNKNOWN, cell_as_key
 from w2vjax.corpus.numbering import Numbered, counted
 from w2vjax.corpus.reading import Reading
 from w2vjax.errors import InputError
@@ -27,8 +28,7 @@ _SHARD_BITS = 7  # Each shard may be an open file.
 _BATCH_ROWS = 2**15
 _SORTING_COPIES = 2
 _ITEM_BYTES = 150  # What the table of items takes, for each that it has, when it next doubles.
-# How programs write that a group or a time is unknown. An item may be called anything.
-_UNKNOWN = {"", "NA", "N/A", "#N/A", "NaN", "nan", "NaT", "<NA>", "NULL", "null", "None", "\\N"}
+_AS_BYTES = operator.methodcaller("encode", "utf-8", "replace")
 
 
 def number_events(rows: Iterable[Any], reading: Reading) -> Numbered:
@@ -53,10 +53,9 @@ def number_events(rows: Iterable[Any], reading: Reading) -> Numbered:
 
 class _Table:
     def __init__(self, reading: Reading) -> None:
-        self.items: dict[str | int, int] = {}
+        self.items = _Items()
         self.left_out = 0
-        count = 2**_SHARD_BITS
-        self._shards = [new_spool(np.uint8, share=1 / count) for _ in range(count)]
+        self._shards = new_spools(2**_SHARD_BITS, np.uint8)
         self._order = None
         if reading.order_by is not None:
             from w2vjax.corpus.event_order import EventOrder  # It imports Arrow.
@@ -65,16 +64,21 @@ class _Table:
 
     def add(self, items: Sequence[Any], groups: Sequence[Any], times: Sequence[Any] = ()) -> None:
         events = np.zeros(len(items), _EVENT)
-        events["item"] = _mapped(self._item_number, items, np.int32)
-        events["group"] = _mapped(_group_hash, groups, np.uint64)
-        is_whole = (events["item"] >= 0) & (events["group"] > 0)
+        try:
+            events["item"] = np.fromiter(map(self.items.__getitem__, items), np.int32, len(items))
+        except TypeError:
+            odd = next((cell for cell in items if not isinstance(cell, Hashable)), items[0])
+            raise InputError(
+                f"The table has the item {odd!r:.60}, but with --group_by each row is one event."
+            ) from None
+        events["group"] = _group_hashes(groups)
+        is_whole = (events["item"] >= 0) & ~np.isin(events["group"], _group_hashes(UNKNOWN))
         if self._order:
-            is_whole &= _mapped(lambda cell: str(cell).strip() not in _UNKNOWN, times, bool)
+            is_known, keys = self._order.keys(times)
+            events["order"][is_known] = keys
+            is_whole &= is_known
         self.left_out += int(np.count_nonzero(~is_whole))
-        if not len(events := events[is_whole]):
-            return
-        if self._order:
-            events["order"] = self._order.keys(list(itertools.compress(times, is_whole.tolist())))
+        events = events[is_whole]
         purpose = f"Reading on after {len(self.items):,} distinct items"
         memory.require(_ITEM_BYTES * len(self.items), purpose, "Use fewer events.")
         homes = (events["group"] >> (64 - _SHARD_BITS)).astype(np.uint8)
@@ -86,12 +90,13 @@ class _Table:
 
     def sequences(self) -> Iterator[np.ndarray]:
         """Each group's items and a `BREAK`. Events of the same time keep the table's order."""
+        size = _SORTING_COPIES * max(map(len, self._shards))
+        memory.require(size, "Sorting the events", "Use fewer events.")
         while self._shards:
             if len(shard := self._shards.pop(0)):
                 yield self._sorted(shard)
 
     def _sorted(self, shard: Spool) -> np.ndarray:
-        memory.require(_SORTING_COPIES * len(shard), "Sorting the events", "Use fewer events.")
         events = shard.array().view(_EVENT)
         sortings = self._order.sortings(events["order"]) if self._order else [[]]
         order, *others = (np.lexsort([*keys, events["group"]]) for keys in sortings)
@@ -104,25 +109,18 @@ class _Table:
         ends = np.append(np.flatnonzero(groups[1:] != groups[:-1]) + 1, len(groups))
         return np.insert(events["item"][order], ends, BREAK)
 
-    def _item_number(self, cell: Any) -> int:
+
+class _Items(dict[str | int, int]):
+    """Numbers each item when it is first looked up. An empty cell gives -1."""
+
+    def __missing__(self, cell: Any) -> int:
         key = cell_as_key(cell, "text_column")
-        return -1 if key is None else self.items.setdefault(key, len(self.items))
+        return -1 if key is None else self.setdefault(key, len(self))
 
 
-def _group_hash(cell: Any) -> int:
-    """0 for no group. A number and its digits are the same group, as in any two formats."""
-    name = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
-    return 0 if name in _UNKNOWN else xxhash.xxh3_64_intdigest(name.encode(errors="replace"))
-
-
-def _mapped(function: Any, cells: Sequence[Any], dtype: Any) -> np.ndarray:
-    """Calls the function once for each distinct cell."""
-    try:
-        results = {cell: function(cell) for cell in dict.fromkeys(cells)}
-    except TypeError:
-        odd = next((x for x in cells if isinstance(x, list | dict | set | np.ndarray)), cells[0])
-        raise InputError(
-            f"The table has the cell {odd!r:.60}, but with --group_by each row is one event, with "
-            "one value in each column."
-        ) from None
-    return np.fromiter(map(results.__getitem__, cells), dtype, len(cells))
+def _group_hashes(cells: Sequence[Any]) -> np.ndarray:
+    """A number and its digits are the same group, as they are in any two formats."""
+    if not set(map(type, cells)) <= {str, int}:
+        cells = [int(x) if isinstance(x, float) and x.is_integer() else x for x in cells]
+    names = map(_AS_BYTES, map(str.strip, map(str, cells)))
+    return np.fromiter(map(xxhash.xxh3_64_intdigest, names), np.uint64, len(cells))

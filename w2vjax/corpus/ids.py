@@ -12,9 +12,10 @@ from w2vjax.system import memory
 MEMORY_BYTES = 2**27
 
 
-def new_spool(dtype: npt.DTypeLike = np.int32, share: float = 1) -> Spool:
-    """`share` is its part of the memory that ids may take before they move to a file."""
-    return Spool(dtype, share * min(MEMORY_BYTES, memory.available() // 8))
+def new_spools(count: int, dtype: npt.DTypeLike = np.int32) -> list[Spool]:
+    """They share the memory that ids may take before they move to files."""
+    size = min(MEMORY_BYTES, memory.available() // 8) / count
+    return [Spool(dtype, size) for _ in range(count)]
 
 
 @kernel

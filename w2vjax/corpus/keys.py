@@ -5,6 +5,8 @@ from typing import Any
 
 from w2vjax.errors import InputError
 
+# How programs write that a group or a time is unknown. An item may be called anything.
+UNKNOWN = ("", "NA", "N/A", "#N/A", "NaN", "nan", "NaT", "<NA>", "NULL", "null", "None", "\\N")
 _EXACT_FLOATS = 2**53
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from w2vjax.corpus.breaks import BREAK
-from w2vjax.corpus.ids import new_spool, tally
+from w2vjax.corpus.ids import new_spools, tally
 from w2vjax.corpus.reading import Tokenizer
 from w2vjax.corpus.scanner import Scanner
 from w2vjax.corpus.text import Part, as_lines, join_documents, whole_lines
@@ -133,7 +133,7 @@ def _not_a_word(token: Any) -> InputError:
 
 def counted(pieces: Iterable[np.ndarray]) -> tuple[Spool, np.ndarray]:
     """Stores the ids, and counts each up to the highest."""
-    ids, counts, checked_words = new_spool(), np.zeros(0, np.int64), 0
+    ids, counts, checked_words = new_spools(1)[0], np.zeros(0, np.int64), 0
     with progress_bar("tokens", desc="Reading", delay=1, disable=None) as progress:
         for piece in pieces:
             if (highest := piece.max(initial=0)) >= len(counts):

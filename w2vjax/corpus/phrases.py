@@ -7,7 +7,7 @@ import numpy as np
 
 from w2vjax.caching.compiling import compiled
 from w2vjax.corpus.breaks import BREAK
-from w2vjax.corpus.ids import new_spool, tally
+from w2vjax.corpus.ids import new_spools, tally
 from w2vjax.corpus.numbering import Numbered
 from w2vjax.corpus.reading import Reading
 from w2vjax.errors import InputError
@@ -74,7 +74,7 @@ def _count_pairs(ids: Spool, min_count: int) -> tuple[np.ndarray, np.ndarray, in
     """
     shard_pairs = min(_SHARD_PAIRS, 1 + memory.available() // (2 * _PAIR_BYTES))
     shard_count = min(math.ceil((len(ids) + 1) / shard_pairs), _MAX_SHARDS)
-    shards = [new_spool(np.int64, share=1 / shard_count) for _ in range(shard_count)]
+    shards = new_spools(shard_count, np.int64)
     previous = BREAK
     for piece in ids.pieces():
         pairs, homes = _pairs(piece, previous, shard_count)
