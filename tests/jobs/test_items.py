@@ -66,7 +66,7 @@ def test_token_lists_predict_too_and_a_number_finds_its_digits():
 
 
 def test_the_report_agrees_with_a_plain_count(run):
-    later = listens(200, 1)
+    later = listens(200, 1).assign(user=lambda x: x.user + 1000)
     later.loc[6, "item"] = "A track that nobody has played"
     report = w2vjax.evaluate(run, later, topn=3)
     cases = [x for x in later.groupby("user").item.agg(list) if x[-1] not in x[:-1]]
@@ -106,6 +106,9 @@ def test_a_run_is_not_scored_on_what_it_has_seen(caplog):
     report = w2vjax.evaluate(run, table.sort_values("user", ascending=False, kind="stable"))
     assert report.retrained
     assert max(score.hit_rate for score in report.from_history.values()) < 0.04
+
+    grown = pd.concat([table[300:], table[:30].assign(user=lambda x: x.user + 1000)])
+    assert w2vjax.evaluate(run, grown).retrained
 
     with pytest.raises(InputError, match="Name the events"):
         w2vjax.evaluate(run)

@@ -19,6 +19,7 @@ from w2vjax.corpus.keys import UNKNOWN, cell_as_key
 from w2vjax.corpus.numbering import Numbered, counted
 from w2vjax.corpus.reading import Reading
 from w2vjax.errors import InputError
+from w2vjax.storage.arrays import checksum
 from w2vjax.storage.scratch import Spool
 from w2vjax.system import memory
 from w2vjax.system.terminal import progress_bar
@@ -27,12 +28,16 @@ _EVENT = np.dtype([("group", np.uint64), ("order", np.float64, 2), ("item", np.i
 _SHARD_BITS = 7  # Each shard may be an open file.
 _BATCH_ROWS = 2**15
 _SORTING_COPIES = 2
+_SAMPLED_GROUPS = 1000
 _ITEM_BYTES = 150  # What the table of items takes, for each that it has, when it next doubles.
 _AS_BYTES = operator.methodcaller("encode", "utf-8", "replace")
 
 
-def number_events(rows: Iterable[Any], reading: Reading) -> Numbered:
-    """`rows` have an item, a group and, with `order_by`, a number or a time."""
+def number_events(rows: Iterable[Any], reading: Reading) -> tuple[Numbered, dict[str, Any]]:
+    """`rows` have an item, a group and, with `order_by`, a number or a time.
+
+    By the settings that come with them, `evaluate` knows the same events, or some of them, again.
+    """
     table = _Table(reading)
     with progress_bar("rows", desc="Reading", delay=1, disable=None) as progress:
         for batch in itertools.batched(rows, _BATCH_ROWS, strict=False):
@@ -48,13 +53,20 @@ def number_events(rows: Iterable[Any], reading: Reading) -> Numbered:
             "--group_by a column that a basket's or a user's rows share."
         )
     counts = np.pad(counts, (0, len(table.items) - len(counts)))
-    return Numbered(ids, np.fromiter(table.items, object), counts)
+    items = np.fromiter(table.items, object)
+    ends = (f"{group} {size} {items[a]} {items[b]}" for group, size, a, b in table.first_groups)
+    marks = {
+        "event_checksum": checksum(np.sort(counts[counts > 0])),
+        "event_sample": " ".join(xxhash.xxh3_64_hexdigest(_AS_BYTES(end))[:10] for end in ends),
+    }
+    return Numbered(ids, items, counts), marks
 
 
 class _Table:
     def __init__(self, reading: Reading) -> None:
         self.items = _Items()
         self.left_out = 0
+        self.first_groups: list[tuple[Any, ...]] = []  # Their hashes, sizes, and items at both ends.
         self._shards = new_spools(2**_SHARD_BITS, np.uint8)
         self._order = None
         if reading.order_by is not None:
@@ -107,7 +119,11 @@ class _Table:
             )
         groups = events["group"][order]
         ends = np.append(np.flatnonzero(groups[1:] != groups[:-1]) + 1, len(groups))
-        return np.insert(events["item"][order], ends, BREAK)
+        items, sizes = events["item"][order], np.diff(ends, prepend=0)
+        some = np.flatnonzero(sizes > 1)[: _SAMPLED_GROUPS - len(self.first_groups)]
+        a, b = ends[some] - sizes[some], ends[some] - 1
+        self.first_groups += zip(groups[a], sizes[some], items[a], items[b], strict=True)
+        return np.insert(items, ends, BREAK)
 
 
 class _Items(dict[str | int, int]):

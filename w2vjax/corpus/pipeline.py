@@ -16,7 +16,6 @@ from w2vjax.corpus.phrases import join_phrases, learn_phrases
 from w2vjax.corpus.reading import Keying, Reading
 from w2vjax.corpus.sources import read_source
 from w2vjax.corpus.vocabulary import cut_vocabulary
-from w2vjax.storage.arrays import checksum
 from w2vjax.storage.files import expanded
 
 # The ids, words, counts and settings of a `Corpus`.
@@ -37,8 +36,8 @@ def encode(
     first = next(parts, "")
     parts = itertools.chain([first], parts)
     if reading.group_by is not None:
-        corpus = number_events(parts if first else (), reading)
-        settings |= {"tokenizer": "whitespace"} | _origin_of_events(source, corpus)
+        corpus, marks = number_events(parts if first else (), reading)
+        settings |= {"tokenizer": "whitespace", "event_files": _absolute_paths(source), **marks}
     elif not isinstance(first, str | bytes):
         corpus = number_tokens(parts, reading.tokenizer)
         settings["tokenizer"] = "whitespace"  # New text must keep its case, as these tokens did.
@@ -79,11 +78,7 @@ def _finished(
     return corpus.ids.array(writable=True), corpus.words.tolist(), corpus.counts, settings
 
 
-def _origin_of_events(source: Any, events: Numbered) -> dict[str, Any]:
-    """By this `evaluate` finds the events again, and knows them in any format and order."""
+def _absolute_paths(source: Any) -> list[str] | None:
     names = source if isinstance(source, list | tuple) else [source]
     are_paths = all(isinstance(name, str | os.PathLike) and name != "-" for name in names)
-    return {
-        "event_files": [str(expanded(name).absolute()) for name in names] if are_paths else None,
-        "event_checksum": checksum(np.sort(events.counts[events.counts > 0])),
-    }
+    return [str(expanded(name).absolute()) for name in names] if are_paths else None

@@ -2,10 +2,11 @@
 
 import dataclasses
 import logging
-import os
+from pathlib import Path
 from typing import Any
 
 from w2vjax.corpus import Corpus, Reading
+from w2vjax.corpus.folders import find_files
 from w2vjax.corpus.reading import COLUMN_SETTINGS
 from w2vjax.corpus.selecting import corpus_from
 from w2vjax.counts import Cooccurrences
@@ -31,8 +32,8 @@ def evaluate_items(
     """Holds out the last items of a table's groups, and predicts them from the rest.
 
     Args:
-        events: By default the run's own files. The run has seen their last items, so a copy with
-            its settings is trained without them. On other events the run itself is scored.
+        events: By default the run's own files. If the run has seen some of their last items, a
+            copy with its settings is trained without them. Otherwise the run itself is scored.
         trained_on: With other events, the run's own, for the baseline of counts.
         **reading: Where the table differs from the run's, such as `delimiter`.
     """
@@ -41,7 +42,7 @@ def evaluate_items(
     if events is None and (events := _own_files(run)) is None:
         raise InputError("The run's table was no file, or has moved. Name the events to score on.")
     whole = _read(events, stored, workers, reading)
-    held_out, is_seen = hold_out(whole), _are_the_same(whole, stored)
+    held_out, is_seen = hold_out(whole), _share_groups(whole, stored)
     cut = Reading(min_count=stored["min_count"], max_vocab=stored["max_vocab"])
     seen = None
     if is_seen:
@@ -64,12 +65,19 @@ def evaluate_items(
     return ItemReport(topn, len(held_out.lasts), is_seen, *by_input)
 
 
-def _own_files(run: Run) -> list[str] | None:
-    paths = run.settings["corpus"].get("event_files")
-    return paths if paths and all(map(os.path.exists, paths)) else None
+def _own_files(run: Run) -> list[Path] | None:
+    """A pipe cannot be read again."""
+    paths = run.settings["corpus"]["event_files"] or []
+    try:
+        files = [file for path in paths for file in find_files(path, None)]
+    except InputError:
+        return None
+    return [*map(Path, paths)] if files and all(map(Path.is_file, files)) else None
 
 
-def _read(source: Any, stored: dict[str, Any], workers: int | None, given: dict) -> Corpus:
+def _read(
+    source: Any, stored: dict[str, Any], workers: int | None, given: dict[str, Any]
+) -> Corpus:
     """With every item, so that a rare one that is held out counts as a miss."""
     if isinstance(source, Corpus):
         return source
@@ -79,6 +87,12 @@ def _read(source: Any, stored: dict[str, Any], workers: int | None, given: dict)
 
 def _are_the_same(events: Corpus, stored: dict[str, Any]) -> bool:
     return events.settings.get("event_checksum") == stored["event_checksum"]
+
+
+def _share_groups(events: Corpus, stored: dict[str, Any]) -> bool:
+    own = set(stored["event_sample"].split())
+    is_part = not own.isdisjoint(events.settings.get("event_sample", "").split())
+    return is_part or _are_the_same(events, stored)
 
 
 def _trained_like(run: Run, corpus: Corpus, workers: int | None) -> Run:

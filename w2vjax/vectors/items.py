@@ -48,9 +48,9 @@ class Recommender:
         keys, known = self._vectors.index_to_key, self._vectors.key_to_index
         rows, unknown = [], []
         for history in several(histories, "histories"):
-            if is_key(history):
-                raise InputError(f"each history must be a list, such as [{history!r:.60}].")
-            items = list(history)
+            is_list = isinstance(history, Iterable) and not isinstance(history, str)
+            if not is_list or not all(map(is_key, items := list(history))):
+                raise InputError(f"each history must be a list of ids, not {history!r:.60}.")
             found = [known.get(x) if x in known else self._respelt(x) for x in items]
             unknown += [item for item, row in zip(items, found, strict=True) if row is None]
             rows.append([row for row in found if row is not None])
