@@ -68,9 +68,9 @@ def test_a_listing_holds_only_its_own_step(ids):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("features", ["", "+sse2,+avx2,+fma"] if emitting.AVX2 else [""])
+@pytest.mark.parametrize("features", ["", "+sse2,+avx2,+fma"] if emitting.WIDE else [""])
 def test_kernels_are_right_with_narrow_registers(tmp_path, features):
-    """Compiles as for a processor that is not x86, and for one without AVX-512."""
+    """Compiles as for a processor that is not x86, and for one without AVX-512 if this has it."""
     environment = os.environ | {
         "NUMBA_CPU_NAME": "generic",
         "NUMBA_CPU_FEATURES": features,
