@@ -57,6 +57,9 @@ def test_several_files_are_a_document_each(tmp_path):
     for name, text in {"1.txt": "a\nb\n", "2.txt": "", "sub/3": "b a"}.items():
         (tmp_path / name).write_text(text)
     assert read(tmp_path) == {"1.txt": ["a", "b"], "2.txt": [], "sub/3": ["b", "a"]}
+    assert Doc2Vec().read([tmp_path / "sub", tmp_path / "1.txt"], min_count=1).keys == [
+        str(tmp_path / name) for name in ("sub/3", "1.txt")
+    ]
     assert read(tmp_path, per_file=False) == {0: ["a"], 1: ["b"], 2: ["b", "a"]}
 
 

@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from w2vjax.corpus.documents import in_pairs, paired_documents, peek
+from w2vjax.corpus.documents import SAMPLE_ROWS, in_pairs, paired_documents, peek
 from w2vjax.corpus.folders import find_files
 from w2vjax.corpus.keys import cell_as_key
 from w2vjax.corpus.reading import Keying
 from w2vjax.corpus.sources import is_name, read_source
 from w2vjax.corpus.tables import column_names
 from w2vjax.corpus.text import decode_blocks, whole_lines
+from w2vjax.corpus.tokenizers import in_fixed_order
 from w2vjax.errors import InputError
 from w2vjax.storage.files import expanded
 
@@ -58,29 +59,28 @@ def _rows(source: Any, reading: Keying, skipped: Path | None) -> Iterator[tuple[
     """Pairs of a document and its id, which is None if it has none."""
     if isinstance(source, Mapping) and all(isinstance(x, str) for x in source.values()):
         return zip(source.values(), source, strict=True)
-    if not isinstance(source, str | os.PathLike) and not column_names(source):
-        if isinstance(source, list | tuple) and source and all(map(is_name, source[:20])):
-            return _file_rows(source, reading, skipped)
-        if isinstance(source, Iterable) and not hasattr(source, "read"):
-            head, source = peek(source)
-            if head and getattr(head[0], "_fields", ()) == ("words", "tags"):  # gensim's.
-                return map(tuple, source)
-    elif isinstance(source, str | os.PathLike):
-        return _file_rows([source], reading, skipped)
+    names = source if isinstance(source, list | tuple) else [source]
+    if isinstance(source, str) or (names and all(map(is_name, names[:SAMPLE_ROWS]))):
+        return _file_rows(names, reading, skipped)
+    if isinstance(source, Iterable) and not (column_names(source) or hasattr(source, "read")):
+        head, source = peek(in_fixed_order(source))
+        if head and getattr(head[0], "_fields", ()) == ("words", "tags"):  # gensim's.
+            return map(tuple, source)
     return _part_rows(read_source(source, reading, skipped), reading)
 
 
 def _file_rows(names: Any, reading: Keying, skipped: Path | None) -> Iterator[tuple[Any, Any]]:
     files: dict[str, Any] = {}
+    are_several = len(names) > 1
     for name in names:
         path = expanded(name)
         if os.path.isdir(path) or (not os.path.exists(path) and set(str(name)) & set("*?[")):
-            found = find_files(os.fspath(name), skipped)
+            found, are_several = find_files(os.fspath(name), skipped), True
             root = path if path.is_dir() and len(names) == 1 else None
             files |= {(x.relative_to(root) if root else x).as_posix(): x for x in found}
         else:
             files[os.fspath(name)] = name
-    per_file = len(files) > 1 if reading.per_file is None else reading.per_file
+    per_file = are_several if reading.per_file is None else reading.per_file
     for key, file in files.items():
         yield from _part_rows(read_source(file, reading), reading, key if per_file else None)
 

@@ -64,7 +64,7 @@ def read_keyed(
     require_distinct(keys)
     if len(keys) < 2:
         raise InputError(
-            "Doc2Vec needs two documents or more. In one file each line is a document, and among "
-            "several each file is."
+            "Doc2Vec needs two documents or more. In a folder each file is a document, unless you "
+            "give --noper_file. In one file each line is."
         )
     return KeyedCorpus(*encoded, keys)

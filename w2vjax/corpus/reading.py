@@ -14,7 +14,15 @@ _Format = Literal["text", "csv", "tsv", "jsonl", "json", "parquet", "wikiextract
 
 CSV_SETTINGS = ("header_lines", "delimiter", "quoting")
 # What a second table of events most likely shares with the first.
-COLUMN_SETTINGS = ("text_column", "group_by", "order_by", "day_first", "encoding", *CSV_SETTINGS)
+COLUMN_SETTINGS = (
+    "text_column",
+    "group_by",
+    "order_by",
+    "day_first",
+    "encoding",
+    "corpus_format",
+    *CSV_SETTINGS,
+)
 
 
 class _Default(str):
@@ -158,7 +166,8 @@ class Keying(Reading):
         None, "The column of a table that holds the documents' ids. By default they are numbered."
     )
     per_file: bool | None = setting(
-        None, "Whether a whole file is one document, or each line. By default so for several files."
+        None,
+        "Whether a file is one document, or each line. By default so, unless just one is named.",
     )
 
     def __post_init__(self) -> None:
