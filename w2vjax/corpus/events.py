@@ -66,9 +66,7 @@ class _Table:
     def __init__(self, reading: Reading) -> None:
         self.items = _Items()
         self.left_out = 0
-        self.first_groups: list[
-            tuple[Any, ...]
-        ] = []  # Their hashes, sizes, and items at both ends.
+        self.first_groups: list[tuple[Any, ...]] = []  # Their hashes, sizes and outer items.
         self._shards = new_spools(2**_SHARD_BITS, np.uint8)
         self._order = None
         if reading.order_by is not None:
