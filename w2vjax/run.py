@@ -69,13 +69,13 @@ class Run:
         """
         if isinstance(self.vectors, DocumentVectors):
             return self.vectors.infer(texts, workers=workers)
-        return self._means.embed(texts, self.settings.get("corpus", {}), workers)
+        return self._means.embed(texts, workers)
 
     @functools.cached_property
     def _means(self) -> "WeightedMeans":
         from w2vjax.vectors.embedding import WeightedMeans  # It imports numba.
 
-        return WeightedMeans(self.vectors, self.counts)
+        return WeightedMeans(self.vectors, self.counts, self.settings.get("corpus", {}))
 
     @functools.cached_property
     def recommender(self) -> Recommender:

@@ -31,7 +31,7 @@ class DocumentVectors(TextVectors):
 
     def infer(self, texts: Iterable[Text], *, workers: int | None = None) -> np.ndarray:
         """A row for each string or list of tokens. It depends on nothing but that text."""
-        return self._inference.embed(texts, self.corpus_settings, workers)
+        return self._inference.embed(texts, workers)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: x for name, x in super().__getstate__().items() if name != "_inference"}
@@ -40,4 +40,4 @@ class DocumentVectors(TextVectors):
     def _inference(self) -> "Inference":
         from w2vjax.vectors.inference import Inference
 
-        return Inference(self.vectors, self.model)
+        return Inference(self.vectors, self.model, self.corpus_settings)

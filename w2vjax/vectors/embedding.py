@@ -8,7 +8,7 @@ import numpy as np
 
 from w2vjax.corpus.documents import paired_documents
 from w2vjax.corpus.ids import break_places
-from w2vjax.corpus.numbering import number_documents
+from w2vjax.corpus.numbering import Numbered, number_documents
 from w2vjax.corpus.phrases import join_phrases
 from w2vjax.corpus.reading import Keying
 from w2vjax.corpus.tables import column_names
@@ -33,21 +33,20 @@ class Texts(NamedTuple):
 
 
 class Embedder(abc.ABC):
-    vector_size: int
-
-    def embed(
-        self, texts: Iterable[Text], settings: Mapping[str, Any], workers: int | None
-    ) -> np.ndarray:
+    def __init__(self, vector_size: int, settings: Mapping[str, Any]) -> None:
         """`settings` are those of the corpus, whose tokenizer and phrases the texts get."""
+        self.vector_size, self._tokenizer = vector_size, stored_tokenizer(settings)
+        self._followers: list[dict[str, list[str]]] = []  # In the phrases of each pass.
+        for phrases in settings.get("known_phrases", []):
+            self._followers.append({})
+            for first, second in phrases:
+                self._followers[-1].setdefault(first, []).append(second)
+
+    def embed(self, texts: Iterable[Text], workers: int | None) -> np.ndarray:
         is_one = isinstance(texts, str | bytes | Mapping) or not isinstance(texts, Iterable)
         if is_one or column_names(texts):
             raise InputError(f"Give a list of texts, such as [text], not {texts!r:.60}.")
-        tokenizer = stored_tokenizer(settings)
-        rows = ((text, None) for text in in_fixed_order(texts))
-        pairs = paired_documents(rows, "The list of texts", Keying(), is_screened=False)
-        numbered = number_documents((x for x, _ in pairs), tokenizer, thread_count(workers))
-        for phrases in settings.get("known_phrases", []):
-            numbered = join_phrases(numbered, phrases)
+        numbered = self._numbered(texts, thread_count(workers))
         ids, words = numbered.ids.array(), numbered.words.tolist()
         starts, (numbers, table) = np.append(0, break_places(ids) + 1), self._look_up(words)
         numbers = np.append(numbers, -1).astype(np.int32)  # For `BREAK`.
@@ -64,6 +63,16 @@ class Embedder(abc.ABC):
             pass
         return result
 
+    def _numbered(self, texts: Iterable[Text], workers: int) -> Numbered:
+        rows = ((text, None) for text in in_fixed_order(texts))
+        pairs = paired_documents(rows, "The list of texts", Keying(), is_screened=False)
+        numbered = number_documents((text for text, _ in pairs), self._tokenizer, workers)
+        for followers in self._followers:  # A short text should not wait for every phrase.
+            words = dict.fromkeys(numbered.words.tolist())
+            found = [(x, y) for x in words for y in followers.get(x, ()) if y in words]
+            numbered = join_phrases(numbered, found)
+        return numbered
+
     @abc.abstractmethod
     def _look_up(self, words: list[Key]) -> tuple[np.ndarray, Any]:
         """The number that each word gets as a token, or -1, and what `_embed` takes beside them."""
@@ -78,8 +87,9 @@ class WeightedMeans(Embedder):
     the root of its count in the text.
     """
 
-    def __init__(self, vectors: Vectors, counts: np.ndarray) -> None:
-        self._vectors, self.vector_size = vectors, vectors.vector_size
+    def __init__(self, vectors: Vectors, counts: np.ndarray, settings: Mapping[str, Any]) -> None:
+        super().__init__(vectors.vector_size, settings)
+        self._vectors = vectors
         shares = np.append(counts, 0) / max(counts.sum(), 1)  # The last is for unseen words.
         self._weights = (_COMMON_SHARE / (_COMMON_SHARE + shares)).astype(np.float32)
 

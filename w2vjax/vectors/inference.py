@@ -4,6 +4,7 @@ The trained documents' spread is its prior. It works in a basis where that sprea
 and the negatives' second moments are diagonal, so that a step for each axis is close to Newton's.
 """
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,9 +45,11 @@ class _Rotated(NamedTuple):
 
 
 class Inference(Embedder):
-    def __init__(self, documents: np.ndarray, model: WordModel) -> None:
+    def __init__(
+        self, documents: np.ndarray, model: WordModel, settings: Mapping[str, Any]
+    ) -> None:
+        super().__init__(size := len(model.centre), settings)
         self._rows = dict(zip(model.words, range(len(model.words)), strict=True))
-        self.vector_size = size = len(model.centre)
         random, sums = np.random.default_rng(0), np.cumsum(model.noise, dtype=np.float64)
         draws = np.searchsorted(sums, (np.arange(_DRAWS) + 0.5) / _DRAWS * sums[-1])
         with threadpoolctl.threadpool_limits(1):  # The bits must not depend on the cores.
