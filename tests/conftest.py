@@ -17,6 +17,12 @@ hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis.settings.load_profile("seeded")
 
 
+def pytest_configure(config):
+    """The quick suite's programs take longer to optimise than to run. The slow suite's do not."""
+    if config.getoption("markexpr") == "not slow":
+        os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
+
+
 @pytest.fixture(scope="session")
 def cli():
     """Runs the `w2vjax` command. No run, failed or not, may end in a traceback."""

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import w2vjax
-from w2vjax import FastText, GloVe, InputError, SkipGram
+from w2vjax import Doc2Vec, FastText, GloVe, InputError, SkipGram
 from w2vjax.training.progress import Progress
 
 
@@ -48,8 +48,13 @@ def unfinished(topic_file, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("model", "devices"),
-    [(SkipGram(), None), (FastText(vector_size=8), 2), (GloVe(filter_words=1), None)],
-    ids=["kernel", "xla", "filtered-glove"],
+    [
+        (SkipGram(), None),
+        pytest.param(FastText(vector_size=8), 2, marks=pytest.mark.slow),
+        (GloVe(filter_words=1), None),
+        (Doc2Vec(vector_size=8), None),
+    ],
+    ids=["kernel", "xla", "filtered-glove", "doc2vec"],
 )
 def test_ctrl_c_then_the_same_call(model, devices, topic_file, tmp_path, monkeypatch, capsys):
     options = {"epochs": 9, "devices": devices}

@@ -41,9 +41,7 @@ _DIGITS = 10 ** np.arange(6, -1, -1)
 
 def main(arguments: list[str]) -> None:
     if len(arguments) not in (1, 2):
-        raise InputError(
-            "Name a classifier or run, and at most one file: w2vjax predict RUN [FILE]"
-        )
+        raise InputError("Name a classifier or run, and at most one file: predict RUN [FILE]")
     parsing, name = Parsing(encoding=_ENCODING.value), [*arguments, "-"][1]
     with sys.stdin.buffer if name == "-" else open_binary(name) as file:
         answer, name = _answering(arguments[0]), "Standard input" if name == "-" else name
@@ -52,15 +50,12 @@ def main(arguments: list[str]) -> None:
 
 def _answering(path: str) -> Callable[[bytes], bytes]:
     topn: Any = _TOPN.value
-    if Run.exists(path) and Run.load_settings(path)["model"].get("loss") == "negative":
+    if Run.exists(path) and Run.load_settings(path).get("model", {}).get("loss") == "negative":
         if _THRESHOLD.present:
-            raise InputError(
-                "--threshold has no effect on items, whose scores are not probabilities."
-            )
+            raise InputError("--threshold has no effect on items, which have no probabilities.")
         run = Run.load(path)
-        return answering_histories(
-            run, {None: 10, -1: len(run.vectors)}.get(topn, topn), _JSON.value
-        )
+        count = {None: 10, -1: len(run.vectors)}.get(topn, topn)
+        return answering_histories(run, count, _JSON.value)
     classifier = load_classifier(path)
     rank = classifier.ranking({None: 1, -1: None}.get(topn, topn), _THRESHOLD.value)
     show = _formatter(classifier.labels, _JSON.value)

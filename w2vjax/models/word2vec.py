@@ -174,6 +174,9 @@ class SkipGram(Word2Vec):
         return unused | ({"next_items": unused["negative"]} if unused else {})
 
     def fitted_to(self, data: Any) -> Self:
+        return self.with_item_defaults(data)
+
+    def with_item_defaults(self, data: Any) -> Self:
         are_events = data.settings.get("group_by") is not None and self.loss == "negative"
         if not (are_events if self.next_items is None else self.next_items):
             return self
@@ -193,7 +196,7 @@ class SkipGram(Word2Vec):
         return max(round(_ITEM_EPOCHS * share), self.usual_epochs)
 
     def tables_for(self, data: Any) -> dict[str, Table]:
-        return self.fitted_to(data).tables(data.words)
+        return self.with_item_defaults(data).tables(data.words)
 
     @property
     def _looks_ahead(self) -> bool:

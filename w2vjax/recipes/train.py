@@ -97,8 +97,10 @@ def train(
                 corpus, model, reading, job.workers, origin, folder.folder if folder else None
             )
         job.progress.say(repr(data).strip("<>"))
-        if isinstance(data, Documents) or isinstance(model, SkipGram):
+        if isinstance(data, Documents):
             model = model.fitted_to(data)  # So that the settings say what the data has decided.
+        elif isinstance(model, SkipGram):
+            model = model.with_item_defaults(data)
         job.inputs = model.read_inputs(data.words)
         settings = _settings(model, job, data, origin, optimizer)
         settings["fingerprints"]["former_defaults"] = has_former_defaults
