@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from w2vjax.corpus.keys import is_missing
 from w2vjax.corpus.labels import labels_in, token_of, without_labels
 from w2vjax.corpus.reading import Keying, Labelling, Reading
 from w2vjax.corpus.screening import SAMPLE_SIZE, screen_text, screen_tokens
@@ -142,7 +143,7 @@ def _as_document(item: Any, place: str, encoding: str) -> Part | None:
             raise undecodable(place, error, encoding) from error
     if isinstance(item, Iterable) and not isinstance(item, Mapping):
         return in_fixed_order(item)
-    if repr(item) in ("None", "nan", "<NA>"):  # Missing values, without importing pandas.
+    if is_missing(item):
         return None
     raise InputError(
         f"{place} is {item!r:.60}, but a document is a string or a list of tokens. "

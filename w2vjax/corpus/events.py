@@ -14,7 +14,7 @@ import numpy as np
 import xxhash
 
 from w2vjax.corpus.breaks import BREAK
-from w2vjax.corpus.ids import new_spools
+from w2vjax.corpus.ids import deal, new_spools
 from w2vjax.corpus.keys import UNKNOWN, cell_as_key
 from w2vjax.corpus.numbering import Numbered, counted
 from w2vjax.corpus.reading import Reading
@@ -93,12 +93,7 @@ class _Table:
         events = events[is_whole]
         purpose = f"Reading on after {len(self.items):,} distinct items"
         memory.require(_ITEM_BYTES * len(self.items), purpose, "Use fewer events.")
-        homes = (events["group"] >> (64 - _SHARD_BITS)).astype(np.uint8)
-        ends = np.cumsum(np.bincount(homes, minlength=len(self._shards)))
-        parts = np.split(events.take(np.argsort(homes, kind="stable")), ends[:-1])
-        for shard, part in zip(self._shards, parts, strict=True):
-            if len(part):
-                shard.append(part.view(np.uint8))
+        deal(self._shards, events, (events["group"] >> (64 - _SHARD_BITS)).astype(np.uint8))
 
     def sequences(self) -> Iterator[np.ndarray]:
         """Each group's items and a `BREAK`. Events of the same time keep the table's order."""

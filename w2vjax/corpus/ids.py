@@ -18,6 +18,15 @@ def new_spools(count: int, dtype: npt.DTypeLike = np.int32) -> list[Spool]:
     return [Spool(dtype, size) for _ in range(count)]
 
 
+def deal(shards: list[Spool], items: np.ndarray, homes: np.ndarray) -> None:
+    """Appends each item to the shard that `homes` names, in their order."""
+    ends = np.cumsum(np.bincount(homes, minlength=len(shards)))
+    parts = np.split(items.take(np.argsort(homes, kind="stable")), ends[:-1])
+    for shard, part in zip(shards, parts, strict=True):
+        if len(part):
+            shard.append(part.view(np.uint8))
+
+
 @kernel
 def tally(ids: np.ndarray, counts: np.ndarray) -> None:
     for word in ids:

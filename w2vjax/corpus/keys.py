@@ -10,6 +10,11 @@ UNKNOWN = ("", "NA", "N/A", "#N/A", "NaN", "nan", "NaT", "<NA>", "NULL", "null",
 _EXACT_FLOATS = 2**53
 
 
+def is_missing(cell: Any) -> bool:
+    """For a cell that is no string. It knows pandas' missing values without importing pandas."""
+    return str(cell) in ("None", "nan", "<NA>")
+
+
 def cell_as_key(cell: Any, setting: str) -> str | int | None:
     """None for an empty cell."""
     if isinstance(cell, bytes):
@@ -18,7 +23,7 @@ def cell_as_key(cell: Any, setting: str) -> str | int | None:
         return str(cell) if cell.strip() else None
     if isinstance(cell, numbers.Integral):
         return int(cell)
-    if str(cell) in ("None", "nan", "<NA>"):
+    if is_missing(cell):
         return None
     # pandas makes floats of whole numbers beside a gap.
     if isinstance(cell, numbers.Real) and abs(float(cell)) < _EXACT_FLOATS and cell % 1 == 0:

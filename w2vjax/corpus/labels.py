@@ -7,6 +7,7 @@ import urllib.parse
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from w2vjax.corpus.keys import is_missing
 from w2vjax.corpus.stored_lists import is_stored_list, parse_list
 from w2vjax.corpus.tokenizers import in_fixed_order
 from w2vjax.errors import InputError
@@ -55,7 +56,7 @@ def labels_in(cell: Any, separator: str | None, place: str) -> list[Label]:
         return [
             label for x in (cell.split(separator) if separator else parts) if (label := x.strip())
         ]
-    if repr(cell) in ("None", "nan", "<NA>"):
+    if is_missing(cell):
         return []
     if isinstance(cell, numbers.Real):  # pandas makes floats of whole numbers beside a gap.
         return [int(cell) if isinstance(cell, float) and cell.is_integer() else cell]  # type: ignore[list-item]

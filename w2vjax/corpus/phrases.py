@@ -7,7 +7,7 @@ import numpy as np
 
 from w2vjax.caching.compiling import compiled
 from w2vjax.corpus.breaks import BREAK
-from w2vjax.corpus.ids import new_spools, tally
+from w2vjax.corpus.ids import deal, new_spools, tally
 from w2vjax.corpus.numbering import Numbered
 from w2vjax.corpus.reading import Reading
 from w2vjax.errors import InputError
@@ -77,12 +77,8 @@ def _count_pairs(ids: Spool, min_count: int) -> tuple[np.ndarray, np.ndarray, in
     shards = new_spools(shard_count, np.int64)
     previous = BREAK
     for piece in ids.pieces():
-        pairs, homes = _pairs(piece, previous, shard_count)
+        deal(shards, *_pairs(piece, previous, shard_count))
         previous = int(piece[-1])
-        ends = np.cumsum(np.bincount(homes, minlength=shard_count))
-        groups = np.split(pairs[np.argsort(homes, kind="stable")], ends[:-1])
-        for shard, group in zip(shards, groups, strict=True):
-            shard.append(group)
 
     frequent: list[tuple[np.ndarray, np.ndarray]] = []
     distinct = 0

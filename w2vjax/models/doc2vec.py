@@ -99,10 +99,8 @@ class Doc2Vec(WindowModel):
         from w2vjax import losses
 
         documents = batch["documents"]
-        is_first = (batch["paragraphs"] >= 0)[:, :, None]
-        owned = is_first & (
-            documents[:, :, None] == documents[:, None, :]
-        )  # [groups, rows, tokens]
+        together = documents[:, :, None] == documents[:, None, :]
+        owned = together & (batch["paragraphs"] >= 0)[:, :, None]  # [groups, rows, tokens]
         hidden, pairs = rows["paragraphs"], owned.astype(jnp.float32)
         targets = jnp.asarray(batch["output"])
         if self._has_memory:
@@ -127,7 +125,8 @@ class Doc2Vec(WindowModel):
         self, data: Any, tables: dict[str, Table], values: dict[str, np.ndarray]
     ) -> Vectors:
         """Centred. A document without a known word gets zeros, as it does when it is inferred."""
-        has_words = self.examples_from(data).lengths > 0
+        corpus = self.examples_from(data)
+        has_words = corpus.lengths > 0
         centre = values["paragraphs"].mean(0, np.float64, where=has_words[:, None]).astype("f4")
         matrix = (values["paragraphs"] - centre) * has_words[:, None]
         model = WordModel(
@@ -140,7 +139,7 @@ class Doc2Vec(WindowModel):
             kept_shares=keep_probabilities(data.counts, self.sample).astype(np.float32),
             noise=Negatives(data.counts, self.ns_exponent).chances,
         )
-        return DocumentVectors(self.examples_from(data).keys, frozen(matrix), model)
+        return DocumentVectors(corpus.keys, frozen(matrix), model)
 
     @property
     def _has_memory(self) -> bool:
